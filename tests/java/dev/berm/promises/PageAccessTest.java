@@ -164,7 +164,7 @@ class PageAccessTest extends UiFixture {
         .contains("no longer as shown");
     seen = member(call("changes", "run", run), "seen");
     assertThat(call("apply", "run", run, "seen", seen, "rows", rows, "protected", true))
-        .contains("the host has changed");
+        .contains("has changed outside");
     assertThat(
             call("apply", "run", run, "seen", seen, "rows", rows, "protected", true, "force", true))
         .startsWith("200");
@@ -182,7 +182,7 @@ class PageAccessTest extends UiFixture {
     String seen = member(call("undoable", "run", run), "seen");
 
     assertThat(call("undo", "run", run, "rest", true)).contains("no longer as shown");
-    assertThat(call("undo", "run", run, "seen", seen)).contains("the host has changed");
+    assertThat(call("undo", "run", run, "seen", seen)).contains("has changed outside");
     assertThat(call("undo", "run", run, "seen", seen, "step", -1)).contains("malformed");
     assertThat(call("undoable", "run", run, "step", 2)).contains("only 1 step");
     assertThat(call("excerpt", "run", run, "paths", List.of(1))).contains("malformed");

@@ -76,7 +76,7 @@ public final class Change {
     return change.gitFolder().isPresent();
   }
 
-  /** {@return whether the host may run what it says, as with a git hook} */
+  /** {@return whether your machine may run what it says, as with a git hook} */
   public boolean isProtected() {
     return change.needsConsent();
   }

@@ -136,7 +136,7 @@ public final class HeldChanges implements AutoCloseable {
   private PathChange settle(PathChange change, List<Consent> consent) {
     if (change.needsConsent() && !consent.contains(Consent.PROTECTED)) {
       throw new BermException(
-          "nothing was changed: the host may run what %s says, so it needs your consent"
+          "nothing was changed: your machine may run what %s says, so it needs your consent"
               .formatted(change.path()));
     }
     if (!change.conflict()) {
@@ -146,7 +146,7 @@ public final class HeldChanges implements AutoCloseable {
     Optional<PathChange> merged = merge ? comparison().merged(change) : Optional.empty();
     if (merged.isEmpty() && !consent.contains(Consent.OVERWRITE)) {
       throw new BermException(
-          "nothing was changed: the host has changed %s too%s; leave it out, or agree to replace the host's version"
+          "nothing was changed: %s has changed outside too%s; leave it out, or agree to replace your version"
               .formatted(change.path(), merge ? ", and the two cannot be merged" : ""));
     }
     return merged.orElse(change);

@@ -91,7 +91,7 @@ public final class Undo implements AutoCloseable {
         "nothing was changed: "
             + (undo.orElseThrow().isUnsaved(conflict)
                 ? "the old content of " + conflict.path() + " was not saved"
-                : "the host has changed " + conflict.path() + " since")
+                : conflict.path() + " has changed outside since")
             + "; leave it out, or agree to undo the rest");
   }
 

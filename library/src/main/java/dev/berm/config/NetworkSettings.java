@@ -81,7 +81,7 @@ public final class NetworkSettings {
         if (endpoint.port() == Endpoint.NO_PORT) {
           throw setting.fault(
               endpoint
-                  + " is the sandbox's own; to reach a service on the host, name its port with --host-port PORT");
+                  + " is the sandbox's own; to reach a service on your machine, name its port with --host-port PORT");
         }
         ports.put(endpoint.port(), setting.rule());
       }
@@ -124,7 +124,7 @@ public final class NetworkSettings {
     Endpoint base = pattern.base();
     if (base.host().isLocal() && !configured.hostPorts().containsKey(base.port())) {
       throw new BermException(
-          "cannot allow %s: ports of the host are opened at launch; start another run with --host-port PORT"
+          "cannot allow %s: ports of your machine are opened at launch; start another run with --host-port PORT"
               .formatted(pattern));
     }
   }

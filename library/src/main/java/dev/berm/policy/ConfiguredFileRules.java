@@ -90,7 +90,7 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
     }
     if (Stat.is(path, Stat.Kind.SOCKET)) {
       throw setting.fault(
-          path + " is a socket, and the host's sockets stay out of reach; remove the rule");
+          path + " is a socket, and your machine's sockets stay out of reach; remove the rule");
     }
     if (Stat.exists(path)) {
       builder.grant(resolved, new FileRule(effect, setting.rule()));

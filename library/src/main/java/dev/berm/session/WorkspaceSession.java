@@ -222,7 +222,7 @@ final class WorkspaceSession implements AutoCloseable {
         above = change.path();
         log.record("protected", Json.object("path", above, "held", changes.name()));
         diagnostics.report(
-            above + " is held, and needs your consent: the host may run what it says");
+            above + " is held, and needs your consent: your machine may run what it says");
       }
     }
     if (review || !left.changes().isEmpty()) {

@@ -90,7 +90,7 @@ record ApplyDialog(
     if (needConsent.isEmpty()) {
       return chosen;
     }
-    console.say("the host may run what these say, so they need your consent:");
+    console.say("your machine may run what these say, so they need your consent:");
     SeenChanges seen = new SeenChanges(store);
     List<PathChange> changed = seen.changedSince(needConsent);
     selector.list(
@@ -122,7 +122,7 @@ record ApplyDialog(
     Map<FilePath, PathChange> merges = new HashMap<>();
     conflicts.forEach(
         change -> diff.merged(change).ifPresent(merged -> merges.put(change.path(), merged)));
-    console.say("the host has changed these too since the run started:");
+    console.say("these have changed outside too since the run started:");
     selector.list(
         conflicts, change -> merges.containsKey(change.path()) ? " (can be merged)" : "", console);
     boolean merge = given.test(MERGE);
@@ -144,7 +144,7 @@ record ApplyDialog(
         console.sayMore(
             "Nothing was changed. Add "
                 + (merges.isEmpty() || merge ? "" : "--merge to merge what can be merged, ")
-                + "--rest to apply the rest, or --force to replace the host's versions.");
+                + "--rest to apply the rest, or --force to replace your versions.");
         return Optional.empty();
       }
     }

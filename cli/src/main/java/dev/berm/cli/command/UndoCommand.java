@@ -75,7 +75,7 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
     List<PathChange> changed =
         chosen.stream().filter(change -> change.conflict() && !undo.isUnsaved(change)).toList();
     if (!changed.isEmpty()) {
-      console.say("the host has changed these since " + what + ":");
+      console.say("these have changed outside since " + what + ":");
       selector.list(changed, _ -> "", console);
     }
     if (!unsaved.isEmpty()) {

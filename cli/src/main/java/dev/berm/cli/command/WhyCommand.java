@@ -114,7 +114,7 @@ record WhyCommand(HostEnvironment host, Arguments arguments, Console console)
           RuleDecision.deny(
               RuleSource.mandatory("the host's devices and processes are out of reach")),
           "",
-          Optional.of("this is about the host's file; the sandbox has its own /dev and /proc"));
+          Optional.of("this is about your file; the sandbox has its own /dev and /proc"));
     }
     FileRules rules = resolved.policy().files().rules();
     RuleDecision decision = write ? rules.mayWrite(path) : rules.mayRead(path);
@@ -147,7 +147,7 @@ record WhyCommand(HostEnvironment host, Arguments arguments, Console console)
   private static Optional<String> instead(Mount mount, boolean write) {
     return switch (mount.kind()) {
       case PRIVATE, TEMPORARY, GENERATED ->
-          Optional.of("this is about the host's file; the sandbox has its own " + mount.path());
+          Optional.of("this is about your file; the sandbox has its own " + mount.path());
       case CACHE_OVERLAY ->
           Optional.of("a write succeeds inside, and stays in the project's private layer")
               .filter(_ -> write);

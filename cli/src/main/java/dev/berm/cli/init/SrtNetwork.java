@@ -35,7 +35,8 @@ final class SrtNetwork {
     for (String host : allowed) {
       boolean hasPort = host.matches("(\\[.*]|[^:]*):\\d+");
       if (!hasPort && host.matches("localhost|127\\.0\\.0\\.1")) {
-        into.none("allowedDomains " + host, "name each of the host's ports in network.host_ports");
+        into.none(
+            "allowedDomains " + host, "name each of your machine's ports in network.host_ports");
         continue;
       }
       List<String> meant = hasPort ? List.of(host) : List.of(host + ":80", host + ":443");
@@ -55,7 +56,7 @@ final class SrtNetwork {
     }
     if (into.take("network.allowLocalBinding").equals(Optional.of(true))) {
       into.stricter(
-          "allowLocalBinding: servers inside are reached from the host only at the ports in network.publish");
+          "allowLocalBinding: servers inside are reached from your machine only at the ports in network.publish");
     }
     into.take("network.strictAllowlist"); // Berm asks only under --network ask
     into.take("allowPty"); // always

@@ -195,10 +195,10 @@ final class ProposalFilter {
             .or(() -> upToProject(real).filter(paths::isSettings).findFirst())
             .or(scan::settings);
     if (protectedPath.isPresent()) {
-      return Optional.of("the host may run or obey " + host.abbreviate(protectedPath.get()));
+      return Optional.of("your machine may run or obey " + host.abbreviate(protectedPath.get()));
     }
     if (holdsSettings(real) || holdsSettings(grant.path())) {
-      return Optional.of("programs on the host keep their code and settings there");
+      return Optional.of("programs on your machine keep their code and settings there");
     }
     return Stat.of(real)
         .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0111) != 0)

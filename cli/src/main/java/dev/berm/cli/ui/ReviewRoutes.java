@@ -70,7 +70,7 @@ record ReviewRoutes(Run run) {
     try (HeldChanges held = run.changes()) {
       if (!held.fingerprint().equals(seen)) {
         throw new BermException(
-            "nothing was changed: the held changes or the host's files are no longer as shown; look at them again");
+            "nothing was changed: the held changes or your files are no longer as shown; look at them again");
       }
       return work.apply(held, new ChangeRows(held, false));
     }

@@ -113,7 +113,7 @@ record UndoRoutes(Run run) {
     try (Undo undo = run.undoTo(step)) {
       if (!undo.fingerprint().equals(seen)) {
         throw new BermException(
-            "nothing was changed: the run's changes or the host's files are no longer as shown; look at them again");
+            "nothing was changed: the run's changes or your files are no longer as shown; look at them again");
       }
       List<Change> all = undo.list();
       int count = (rest ? undo.carryOut(all, Undo.Consent.REST) : undo.carryOut(all)).size();

@@ -151,7 +151,7 @@ public final class Dialer {
 
   /** Tries each address in turn, and reports the first failure if all fail. */
   public static Fd connect(List<InetAddress> addresses, int port) throws IOException {
-    IOException first = new UnknownHostException("the host cannot resolve this name");
+    IOException first = new UnknownHostException("your machine cannot resolve this name");
     for (int i = 0; i < addresses.size(); i++) {
       InetAddress address = addresses.get(i);
       int millis = i + 1 < addresses.size() ? NEXT_ADDRESS_MILLIS : LAST_ADDRESS_MILLIS;

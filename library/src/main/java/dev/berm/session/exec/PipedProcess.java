@@ -187,7 +187,7 @@ public final class PipedProcess extends Process {
   public long pid() {
     if (execution.job().pid() == 0) {
       throw new UnsupportedOperationException(
-          "with this backend, a command has no process id on the host");
+          "with this backend, a command has no process id on your machine");
     }
     return execution.job().pid();
   }

@@ -226,7 +226,7 @@ final class Staging {
   private void keep(ApplyStep step, FilePath old) throws IOException {
     Stat host = Stat.of(step.path()).orElseThrow(() -> new Errno(Errno.ENOENT));
     if (!StatFingerprint.ofContent(host).equals(step.stamp())) {
-      throw new IOException("the host has just changed it");
+      throw new IOException("it has just changed outside");
     }
     boolean copied = host.size() <= MAX_COPIED && (host.mode() & 0400) != 0;
     if (host.isFile() && (copied || !folders.tryHardLink(step.path(), old))) {

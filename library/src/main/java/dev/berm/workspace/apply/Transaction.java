@@ -258,7 +258,7 @@ public final class Transaction {
 
   private static void requireUnchanged(ApplyStep step, FilePath aside) throws IOException {
     if (!Stat.of(aside).map(StatFingerprint::ofContent).orElse("").equals(step.stamp())) {
-      throw new IOException("the host has just changed it");
+      throw new IOException("it has just changed outside");
     }
   }
 

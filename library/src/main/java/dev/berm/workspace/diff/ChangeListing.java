@@ -90,7 +90,7 @@ final class ChangeListing {
   private static List<String> details(DiffEntry entry, LineCount count) {
     List<String> details = new ArrayList<>();
     if (entry.change().conflict()) {
-      details.add("conflict: the host changed it too");
+      details.add("conflict: it changed outside too");
     }
     if (entry.isRename() && entry.edited()) {
       details.add("edited");

@@ -33,7 +33,7 @@ record DiffSummary(DiffReport report, DiffOutput output) {
     ChangeListing listing = new ChangeListing(report, output, counts);
     String title = report.held ? "Held changes of run " : "Changes made by run ";
     output.comment(Style.HEADING, title + report.set.run());
-    String warning = "The host may run these, so they need consent (berm apply --protected)";
+    String warning = "Your machine may run these, so they need consent (berm apply --protected)";
     section(listing, Style.ALERT, warning, report.needingConsent);
     Predicate<DiffEntry> inside = entry -> entry.path().within(report.labels.project());
     section(listing, Style.HEADING, "In the project", only(report.ordinary, inside));

@@ -48,7 +48,7 @@ record FilePatch(DiffOutput output, PathLabels labels, DiffEntry entry, boolean 
   private void header(FilePair pair) {
     FilePath source = entry.source().path();
     if (entry.change().needsConsent()) {
-      output.comment(Style.ALERT, "The host may run this:");
+      output.comment(Style.ALERT, "Your machine may run this:");
     }
     line(Style.HEADING, "diff --git " + name("a/", source) + " " + name("b/", entry.path()));
     String old = mode(pair.before());

@@ -417,7 +417,7 @@ public final class ChangeStore implements AutoCloseable {
       return new OverlayDiff(this);
     } catch (IOException e) {
       throw new BermException(
-          "compare the changes in " + folder + " with the host",
+          "compare the changes in " + folder + " with your files",
           e,
           "make room there or check the permissions, or drop them with: berm discard " + name());
     }

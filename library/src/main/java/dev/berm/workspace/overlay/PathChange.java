@@ -12,7 +12,7 @@ import java.util.Optional;
  *
  * @param before what the run found, or the host's present version if that was not kept
  * @param gitFolder the outermost git folder that is or holds the path
- * @param needsConsent whether the host may run what it says, so that applying it needs consent
+ * @param needsConsent whether your machine may run what it says, so that applying it needs consent
  * @param conflict whether the host has changed the path too
  */
 public record PathChange(

@@ -38,11 +38,11 @@ class DiffSummaryTest extends TwoTrees {
         .isEqualTo(
             """
             Held changes of run r1
-            The host may run these, so they need consent (berm apply --protected): 1 added
+            Your machine may run these, so they need consent (berm apply --protected): 1 added
               added     +1            .vscode/tasks.json
             In the project: 2 added, 1 edited, 2 deleted, 5 renamed, 1 replaced, 1 with a new mode
               added                   bin\\x1b  (binary, 0 -> 1 bytes)
-              edited    +1     -1     clash  (conflict: the host changed it too)
+              edited    +1     -1     clash  (conflict: it changed outside too)
               added                   empty/
               deleted          -1     gone
               deleted                 hollow/

@@ -43,15 +43,15 @@ export async function consent(/** @type {Change[]} */ chosen) {
     ),
     warning(
       chosen.filter((change) => change.protected),
-      "The host may run what these say",
+      "Your machine may run what these say",
       [[guarded, "I have read them, and consent"]],
     ),
     warning(
       chosen.filter((change) => change.conflict),
-      "The host has changed these too",
+      "These have changed outside too",
       [
         [merge, "Merge those that can be merged"],
-        [force, "Replace the host's version of the others"],
+        [force, "Replace your version of the others"],
       ],
     ),
   );

@@ -4,7 +4,7 @@ import { el } from "./dom.js";
 
 const MAX_LINES = 10_000;
 const HUNK = /^@@ -(\d+)\S* \+(\d+)/;
-const SAID_BY_THE_ROW = /^(diff --git|--- |\+\+\+ |rename |The host may run)/;
+const SAID_BY_THE_ROW = /^(diff --git|--- |\+\+\+ |rename |Your machine may run)/;
 
 /** @type {(style: string, before: string, after: string, text: string) => HTMLElement} */
 function line(style, before, after, text) {
