@@ -48,7 +48,7 @@ static bool is_own_group(pid_t group) {
   return false;
 }
 
-static int judge(const struct call *call, const struct form *form) {
+static int supervisor(const struct call *call, const struct form *form) {
   pid_t target = (pid_t)call->argument[form->target];
   if (target == -1 || target == INT32_MIN ||
       (form->kind != NONE && (int)call->argument[0] != form->kind)) {
@@ -83,7 +83,7 @@ static int open_peer(const struct call *call) {
 int handle_process_call(const struct call *call) {
   for (const struct form *form = FORMS; form->name != NULL; form++) {
     if (is_call(call, form->name)) {
-      return judge(call, form);
+      return supervisor(call, form);
     }
   }
   return is_call(call, "ioctl") ? open_peer(call) : UNHANDLED;

@@ -5,11 +5,11 @@
 #include "file_server.h"
 #include "gate.h"
 #include "journal/journal.h"
-#include "judge.h"
 #include "landing.h"
 #include "lock.h"
 #include "replay.h"
 #include "staged.h"
+#include "supervisor.h"
 
 #include <linux/magic.h>
 #include <stdio.h>
@@ -64,7 +64,7 @@ static int find_end_of_rename(const struct file_call *request, struct operand *o
   return error == 0 && inspect(&operand->place) == EACCES ? EACCES : error;
 }
 
-// A source that is held for consent exists only for the judge.
+// A source that is held for consent exists only for the supervisor.
 static int find_source_of_link(struct file_call *request) {
   const struct place *source = &request->source.place;
   int error = find(request, &request->source);
@@ -201,23 +201,24 @@ static int find_again(struct file_call *request, bool exclusive, const struct qu
              : AGAIN;
 }
 
-// The first question is asked without the name lock, so that a suspended judge blocks no other run.
+// The first question is asked without the name lock, so that a suspended supervisor blocks no other
+// run.
 static int make_judged_call(struct file_call *request) {
   unlock_names();
   start_successor();
-  lock_judge();
+  lock_supervisor();
   enter_step(request->call);
   int outcome = handle_staged_call(request);
   struct question question;
   describe(request, &question);
   struct answer answer = {.content = -1};
   if (outcome == UNHANDLED) {
-    answer = ask_judge(&question, false);
+    answer = ask_supervisor(&question, false);
     outcome = answer.verdict == DONE || answer.verdict == STAGE
                   ? 0
                   : find_again(request, answer.verdict == LOCK, &question);
     if (outcome == 0 && answer.verdict == LOCK) {
-      answer = ask_judge(&question, true);
+      answer = ask_supervisor(&question, true);
     }
     if (outcome == 0 && (answer.verdict == DONE || answer.verdict == STAGE)) {
       unlock_names();
@@ -225,12 +226,12 @@ static int make_judged_call(struct file_call *request) {
                                         : notify_caller(request->call, &answer);
     } else if (outcome == 0) {
       request->watched = answer.verdict == WATCH;
-      unlock_judge();
+      unlock_supervisor();
       return answer.verdict == LOCK ? EPROTO : make_call(request);
     }
   }
   close_fd(&answer.content);
-  unlock_judge();
+  unlock_supervisor();
   return outcome;
 }
 
@@ -253,8 +254,9 @@ static int add_sa_restart_for_shells(const struct call *call) {
   return PROCEED;
 }
 
-// The judge cannot be asked about a path beyond PATH_MAX. A symbolic link that deep redirects no
-// path that the judge knows. A move that would need judging gets EXDEV, so that mv copies instead.
+// The supervisor cannot be asked about a path beyond PATH_MAX. A symbolic link that deep redirects
+// no path that the supervisor knows. A move that would need judging gets EXDEV, so that mv copies
+// instead.
 static int make_deep_call(struct file_call *request) {
   const struct place *target = &request->target.place, *source = &request->source.place;
   bool stays = !has_source(request) || (target->deep && source->deep);
@@ -299,7 +301,7 @@ int handle_gated_call(const struct call *call, int number) {
   if (number == SYS_close || number == SYS_fstat || number == SYS_newfstatat) {
     return handle_watched_call(call, number);
   }
-  judge_staged_before(call);
+  submit_staged_before(call);
   struct file_call request;
   int outcome = read_file_call(call, number, &request);
   if (outcome == EPERM) { // a program that its user cannot read has memory that nobody can

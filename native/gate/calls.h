@@ -42,7 +42,7 @@ struct file_call {
   uint64_t resolve;
   uint64_t value[4]; // the arguments after the path: a mode, an owner, a length and so on
   struct timespec times[2];
-  bool watched; // the judge wants to hear when the opened file is closed
+  bool watched; // the supervisor wants to hear when the opened file is closed
   int opened;   // the gate's own descriptor, between an open and its answer
   int result;   // of a call whose outcome is zero: the descriptor that an open has added
 };

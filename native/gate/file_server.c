@@ -12,7 +12,7 @@
 static char view[PATH_MAX];
 static size_t view_length;
 
-// The last close that the judge refused. The path is guarded by lock_judge.
+// The last close that the supervisor refused. The path is guarded by lock_supervisor.
 static char refused_path[sizeof((struct place *)NULL)->path];
 static atomic_int refusal;
 
@@ -34,12 +34,12 @@ static int handle_close(const struct call *call) {
   int outcome = handle_watched_call(call, SYS_close);
   if (outcome > 0) {
     struct place place;
-    lock_judge();
+    lock_supervisor();
     if (find_open(call, (int)call->argument[0], &place) == 0 && !place.unlinked) {
       strcpy(refused_path, place.path);
       refusal = outcome;
     }
-    unlock_judge();
+    unlock_supervisor();
     close_place(&place);
   }
   return PROCEED;
@@ -77,14 +77,14 @@ static int handle_lookup(const struct call *call, int number) {
     return PROCEED;
   }
   start_successor();
-  lock_judge();
+  lock_supervisor();
   int content = find_staged(place.path), outcome = PROCEED;
   if (refusal != 0 && strcmp(place.path, refused_path) == 0) {
     outcome = atomic_exchange(&refusal, 0);
   } else if (content >= 0) {
     outcome = number == SYS_openat ? pass_descriptor(call, content) : report_status(call, content);
   }
-  unlock_judge();
+  unlock_supervisor();
   return outcome;
 }
 

@@ -8,7 +8,7 @@
 // file-server VIEW, before "gate": the server finds each root at its path beneath this folder
 void expect_file_server(struct message *request);
 
-// Turns a path in that view into the one that the table and the judge know.
+// Turns a path in that view into the one that the table and the supervisor know.
 void strip_served_prefix(char *path);
 
 // Returns UNHANDLED for a call that is gated as any command's is.

@@ -9,11 +9,11 @@
 #include "init/confine.h"
 #include "journal/log.h"
 #include "journal/written.h"
-#include "judge.h"
 #include "lock.h"
 #include "path.h"
 #include "replay.h"
 #include "staged.h"
+#include "supervisor.h"
 
 #include <linux/seccomp.h>
 #include <poll.h>
@@ -98,7 +98,7 @@ static bool serve_request(void) {
     answer_call(&call, handle_gated_call(&call, (int)number(request.word[1])));
   } else if (open) {
     start_successor();
-    judge_staged(false);
+    submit_staged(false);
     record_results(false);
     send_words_on(requests, "flushed", sizeof "flushed", NULL, 0, 0);
   }
@@ -138,15 +138,16 @@ static bool is_kernel_at_least(int major, int minor) {
          found[0] * 1000 + found[1] >= major * 1000 + minor;
 }
 
-// The judge's first message is the table, with the project's lock, the socket for requests, and the
-// descriptors of any journal.
-static bool connect_judge(int judge) {
+// The supervisor's first message is the table, with the project's lock, the socket for requests,
+// and the descriptors of any journal.
+static bool connect_supervisor(int supervisor) {
   struct message greeting = {0};
   errno = EPROTO;
-  bool ok = check(receive_on(judge, &greeting) && greeting.fds >= 2 ? 0 : -1, "hear the judge") &&
+  bool ok = check(receive_on(supervisor, &greeting) && greeting.fds >= 2 ? 0 : -1,
+                  "hear the supervisor") &&
             check(replace_table(greeting.word, greeting.words) ? 0 : -1, "read the table");
   if (ok) {
-    set_judge_socket(judge);
+    set_supervisor_socket(supervisor);
     set_lock_file(take_fd(&greeting, 0));
     requests = take_fd(&greeting, 1);
     set_journal_fds(&greeting, 2);
@@ -156,26 +157,26 @@ static bool connect_judge(int judge) {
 }
 
 void start_gate(struct message *request) {
-  static struct source supervisor = {.listener = -1};
+  static struct source forwarded = {.listener = -1};
   int ends[2] = {-1, -1};
   errno = EPROTO;
-  int judge = is_confined() && requests < 0 ? take_fd(request, 0) : -1;
+  int supervisor = is_confined() && requests < 0 ? take_fd(request, 0) : -1;
   uint64_t rights = number(request->word[1]);
   listens = strcmp(request->word[2], "own") == 0;
   detect_interruptible_calls();
   receive_notices_end = is_kernel_at_least(6, 11);
-  bool ok = check(judge, "reach the judge") && connect_judge(judge) &&
+  bool ok = check(supervisor, "reach the supervisor") && connect_supervisor(supervisor) &&
             (rights == 0 || make_ruleset(rights)) && check(open_fd_folder(), "open /proc") &&
             check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "make a socket pair");
   from_commands = ends[0];
   to_gate = ends[1];
-  answer(ok && check(add_user(&supervisor) ? 0 : -1, "start a thread"));
+  answer(ok && check(add_user(&forwarded) ? 0 : -1, "start a thread"));
 }
 
 void stop_gate(void) {
   if (requests >= 0) {
-    signal_tree(SIGKILL); // first, since a suspended judge would keep this waiting
-    judge_staged(true);
+    signal_tree(SIGKILL); // first, since a suspended supervisor would keep this waiting
+    submit_staged(true);
     record_results(true);
   }
 }

@@ -1,5 +1,5 @@
 // The write gate. Landlock denies a command every change in the project, and its seccomp filter
-// sends each attempt to threads of init. They copy the call's arguments, ask the supervisor's judge
+// sends each attempt to threads of init. They copy the call's arguments, ask the supervisor
 // about protected names, and make the call themselves.
 //
 // As part of process 1, the gate cannot be stopped or killed from inside, is an ancestor of every
@@ -9,12 +9,13 @@
 
 #include "common/channel.h"
 
-// gate RIGHTS own|forwarded [the judge's socket]
+// gate RIGHTS own|forwarded [the supervisor's socket]
 // Comes after "confine". Commands will lack these Landlock rights, but in the table's free roots.
 // With "forwarded", the supervisor has the seccomp listener and passes calls on.
 void start_gate(struct message *request);
 
-// Kills the commands, then sends the files that are still staged to the judge. Init calls it last.
+// Kills the commands, then sends the files that are still staged to the supervisor. Init calls it
+// last.
 void stop_gate(void);
 
 // For a command's process, before it executes. Without a gate, the first does nothing.

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct answer ask_judge_about_file(const char *operation, const char *path, int file) {
+struct answer ask_supervisor_about_file(const char *operation, const char *path, int file) {
   struct stat status;
   struct answer failure = {DONE, EIO, -1, ""};
   char *content = fstat(file, &status) == 0 && status.st_size <= MAX_CONTENT
@@ -27,7 +27,7 @@ struct answer ask_judge_about_file(const char *operation, const char *path, int 
   add_number(&question, status.st_mode);
   add_number(&question, (unsigned long long)nanoseconds(status.st_mtim));
   struct answer answer =
-      size < 0 ? failure : ask_judge_with_content(&question, content, (size_t)size);
+      size < 0 ? failure : ask_supervisor_with_content(&question, content, (size_t)size);
   free(content);
   return answer;
 }
@@ -37,16 +37,16 @@ static int land_link(const struct file_call *request, const char *text, size_t s
   begin_question(&question, "land", request->target.place.path);
   add_number(&question, S_IFLNK | 0777);
   add_number(&question, 0);
-  struct answer answer = ask_judge_with_content(&question, text, size);
+  struct answer answer = ask_supervisor_with_content(&question, text, size);
   return notify_caller(request->call, &answer);
 }
 
 static int land(const struct file_call *request, int file) {
-  struct answer answer = ask_judge_about_file("land", request->target.place.path, file);
+  struct answer answer = ask_supervisor_about_file("land", request->target.place.path, file);
   return notify_caller(request->call, &answer);
 }
 
-// The source is the judge's held version, or else what the caller could read there.
+// The source is the supervisor's held version, or else what the caller could read there.
 static int land_source(struct file_call *request, const struct answer *version) {
   struct place *source = &request->source.place;
   char text[PATH_MAX];
@@ -91,7 +91,7 @@ static int stage_move(struct file_call *request, const struct answer *version) {
   return AGAIN;
 }
 
-// The judge may have more rights than the caller, so those are checked here.
+// The supervisor may have more rights than the caller, so those are checked here.
 static int check_rights(struct file_call *request) {
   struct place *place = &request->target.place;
   int error = find_name(place);

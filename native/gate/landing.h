@@ -1,13 +1,13 @@
-// Sends the judge the content that a call would give to a file which the host executes. The thread
-// must have locked the judge.
+// Sends the supervisor the content that a call would give to a file which the host executes. The
+// thread must have locked the supervisor.
 #pragma once
 
 #include "calls.h"
-#include "judge.h"
+#include "supervisor.h"
 
 // Makes a call whose verdict was STAGE.
 int stage_call(struct file_call *request, struct answer *version);
 
-// With "land", the judge holds back content that is not trusted. With "peek" it holds nothing back,
-// because the file may be unfinished.
-struct answer ask_judge_about_file(const char *operation, const char *path, int file);
+// With "land", the supervisor holds back content that is not trusted. With "peek" it holds nothing
+// back, because the file may be unfinished.
+struct answer ask_supervisor_about_file(const char *operation, const char *path, int file);

@@ -72,7 +72,8 @@ bool has_writer(const char *path, int flags) {
 }
 
 // If a descriptor's name was unlinked, the file's remaining name is unknown and may be protected.
-// But the judge gives no file a protected name while it is open for writing, so that one is safe.
+// But the supervisor gives no file a protected name while it is open for writing, so that one is
+// safe.
 static bool is_shared(const struct place *place) {
   if (place->path_class.zone != GATED || !S_ISREG(place->status.st_mode) ||
       place->status.st_nlink <= !place->unlinked) {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-// Leaves room for the judge to name a temporary file or a HEAD beside the path.
+// Leaves room for the supervisor to name a temporary file or a HEAD beside the path.
 enum { MAX_JUDGED_PATH = PATH_MAX - 64 };
 static const char DELETED[] = " (deleted)";
 
@@ -23,7 +23,7 @@ int read_path(int fd, char *path) {
   return errno_of(length);
 }
 
-// Whether a folder has a HEAD, or may have a name that concerns the judge.
+// Whether a folder has a HEAD, or may have a name that concerns the supervisor.
 static bool may_matter(int folder, int parent) {
   struct stat own, other;
   SCOPED_DIR *names = open_listing(parent, ".");

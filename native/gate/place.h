@@ -20,7 +20,7 @@ struct place {
   char name[NAME_MAX + 2];
   bool slash;         // the caller's path ended in one
   bool unlinked;      // the open file no longer has the name that it was opened by
-  bool deep;          // it has no path that the judge could use
+  bool deep;          // it has no path that the supervisor could use
   struct stat status; // its mode is zero if nothing is there, or nothing was looked at
   char path[PATH_MAX + NAME_MAX + 2];
   struct path_class path_class;

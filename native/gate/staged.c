@@ -14,7 +14,7 @@
 
 enum { MAX_STAGED = 256, POLL_MICROSECONDS = 2000 };
 
-// Guarded by lock_judge.
+// Guarded by lock_supervisor.
 static struct staged {
   char *path;
   int content;        // open for reading
@@ -37,14 +37,14 @@ static bool is_finished(const struct staged *file) {
 }
 
 // A write through mmap, or within one clock tick, leaves mtime unchanged. So the last check always
-// sends the content, and the judge skips content that it has seen.
-static int judge_file(struct staged *file, bool last) {
+// sends the content, and the supervisor skips content that it has seen.
+static int submit_file(struct staged *file, bool last) {
   struct stat now;
   if (!has_changed(file, &now) && !last) {
     return 0;
   }
-  struct answer answer = ask_judge_about_file(file->judged.st_mode == 0 ? "land" : "land-again",
-                                              file->path, file->content);
+  struct answer answer = ask_supervisor_about_file(
+      file->judged.st_mode == 0 ? "land" : "land-again", file->path, file->content);
   file->judged = now;
   return write_notice(file->errors, &answer);
 }
@@ -57,25 +57,25 @@ static void forget(struct staged *file) {
   writers = count == 0 ? 0 : writers;
 }
 
-static void judge_finished(bool all) {
+static void submit_finished(bool all) {
   for (size_t i = count; i-- > 0;) {
     if (all || is_finished(&staged[i])) {
-      judge_file(&staged[i], true);
+      submit_file(&staged[i], true);
       forget(&staged[i]);
     }
   }
 }
 
-void judge_staged(bool all) {
-  lock_judge();
-  judge_finished(all);
-  unlock_judge();
+void submit_staged(bool all) {
+  lock_supervisor();
+  submit_finished(all);
+  unlock_supervisor();
 }
 
-void judge_staged_before(const struct call *call) {
+void submit_staged_before(const struct call *call) {
   if (writers != 0 && getpgid((pid_t)call->thread) == writers) {
     start_successor();
-    judge_staged(false);
+    submit_staged(false);
   }
 }
 
@@ -84,10 +84,10 @@ void judge_staged_before(const struct call *call) {
 static void *poll_staged(void *unused) {
   for (bool more = true; more;) {
     usleep(POLL_MICROSECONDS);
-    lock_judge();
-    judge_finished(false);
+    lock_supervisor();
+    submit_finished(false);
     more = polling = count > 0;
-    unlock_judge();
+    unlock_supervisor();
   }
   return unused;
 }
@@ -115,7 +115,7 @@ static struct staged *find_by_path(const char *path) {
 bool has_staged_files(void) { return count > 0; }
 
 int find_staged(const char *path) {
-  judge_finished(false);
+  submit_finished(false);
   struct staged *file = find_by_path(path);
   return file == NULL ? -1 : file->content;
 }
@@ -134,7 +134,7 @@ static struct staged *find_by_inode(const struct stat *wanted) {
 static int report_landed(const struct call *call, uint64_t address, struct staged *file) {
   struct stat status;
   if (has_changed(file, &status)) {
-    file->landed = ask_judge_about_file("peek", file->path, file->content).verdict == PASS;
+    file->landed = ask_supervisor_about_file("peek", file->path, file->content).verdict == PASS;
     file->judged = file->landed ? status : file->judged;
   }
   struct stat real;
@@ -160,20 +160,20 @@ int handle_watched_call(const struct call *call, int number) {
     return PROCEED;
   }
   start_successor();
-  lock_judge();
+  lock_supervisor();
   struct staged *file = find_by_inode(&place.status);
   int outcome = 0;
   if (file != NULL && number != SYS_close) {
     outcome = report_landed(call, call->argument[number == SYS_fstat ? 1 : 2], file);
   } else if (file != NULL && place.status.st_size > 0) { // a shell closes an empty one early
-    outcome = judge_file(file, false);
+    outcome = submit_file(file, false);
   } else if (file == NULL && !place.unlinked) {
     struct question question;
     begin_question(&question, "close", place.path);
-    struct answer answer = ask_judge(&question, false);
+    struct answer answer = ask_supervisor(&question, false);
     outcome = notify_caller(call, &answer);
   }
-  unlock_judge();
+  unlock_supervisor();
   return outcome == 0 && (number == SYS_close || file == NULL) ? PROCEED : outcome;
 }
 
@@ -191,11 +191,11 @@ static int pass_descriptor(struct file_call *request, int fd) {
 }
 
 int handle_staged_call(struct file_call *request) {
-  judge_finished(false);
+  submit_finished(false);
   struct staged *file = find_by_path(request->target.place.path);
   struct staged *source = has_source(request) ? find_by_path(request->source.place.path) : NULL;
   if (source != NULL) {
-    judge_file(source, false);
+    submit_file(source, false);
   }
   if (file == NULL || request->operation == RENAME) {
     return UNHANDLED;

@@ -4,7 +4,7 @@
 //   free ROOT     the sandbox's own, and granted by Landlock
 //   device PATH   granted by Landlock, but no root: its modes are not the sandbox's to change
 //   journal PATH  where Landlock lets the gate save old versions, which it must do for no caller
-// Beneath a gated root, the judge is asked about:
+// Beneath a gated root, the supervisor is asked about:
 //   path PATH     this path, and those above and beneath it
 //   name GLOB     a path with such a name in it
 //   leaf GLOB     a path that ends in such a name

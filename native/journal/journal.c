@@ -1,8 +1,8 @@
 #include "journal.h"
 
 #include "common/fd.h"
-#include "gate/judge.h"
 #include "gate/links.h"
+#include "gate/supervisor.h"
 #include "log.h"
 #include "steps.h"
 #include "written.h"

@@ -17,5 +17,5 @@ int record_entry_change(struct file_call *request, make_change *make);
 int record_write(struct file_call *request, bool empties, make_change *make);
 int record_metadata_change(struct file_call *request, make_change *make);
 
-// For a call that the judge is asked about, since the supervisor may make and record its change.
+// For a call that the supervisor is asked about, since it may make and record its change.
 void enter_step(const struct call *call);

@@ -1,6 +1,6 @@
 #include "log.h"
 
-#include "gate/judge.h"
+#include "gate/supervisor.h"
 
 #include <errno.h>
 #include <pthread.h>

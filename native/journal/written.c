@@ -2,8 +2,8 @@
 
 #include "common/fd.h"
 #include "common/process.h"
-#include "gate/judge.h"
 #include "gate/links.h"
+#include "gate/supervisor.h"
 #include "log.h"
 
 #include <search.h>

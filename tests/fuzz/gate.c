@@ -2,15 +2,15 @@
 // is shut into a file system in memory. This process plays the caller, and the listener is a fake.
 //
 // An input is lines. One that starts with "t" is the table's words, and one with "a" an answer of
-// the judge's, both split at spaces. Any other is a call: a byte for its number and one for each
-// argument, and then two texts with a space between.
+// the supervisor's, both split at spaces. Any other is a call: a byte for its number and one for
+// each argument, and then two texts with a space between.
 #include "gate/gate.h"
 #include "common/fd.h"
 #include "common/landlock.h"
 #include "gate/caller.h"
-#include "gate/judge.h"
 #include "gate/path.h"
 #include "gate/staged.h"
+#include "gate/supervisor.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -104,15 +104,15 @@ static bool set_table(const char *line) {
 }
 
 // What follows a ";" is the content.
-static void send_answer(int judge, char *text) {
+static void send_answer(int supervisor, char *text) {
   char *content = text, *words = strsep(&content, ";");
   size_t size = strlen(words) + 1;
   for (char *space = words; (space = memchr(space, ' ', size - (size_t)(space - words))) != NULL;) {
     *space = 0;
   }
-  send_words_on(judge, words, size, NULL, 0, 0);
+  send_words_on(supervisor, words, size, NULL, 0, 0);
   if (content != NULL) {
-    send(judge, content, strlen(content), MSG_NOSIGNAL);
+    send(supervisor, content, strlen(content), MSG_NOSIGNAL);
   }
 }
 
@@ -154,7 +154,7 @@ static void make_call(const char *line, const int *fd) {
   for (size_t i = 0; i < 6; i++) {
     call.argument[i] = (uint64_t)CHOICES[(uint8_t)(line[1 + i] - 'A') % COUNT(CHOICES)];
   }
-  // A stream is the fuzzer's own, and nobody reads the judge's socket.
+  // A stream is the fuzzer's own, and nobody reads the supervisor's socket.
   bool takes_path_first = number == SYS_truncate || number == SYS_setxattr;
   call.argument[0] = !takes_path_first && call.argument[0] <= 24 ? (uint64_t)-1 : call.argument[0];
   call.argument[1] %= number == SYS_truncate ? 1024 : UINT64_MAX;
@@ -166,9 +166,10 @@ static void make_call(const char *line, const int *fd) {
 
 static void *play(void *unused) {
   shut_in();
-  int judge[2], fd[] = {open("a", O_PATH), open("guarded/file", O_RDONLY), open("file", O_RDWR)};
-  assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, judge) == 0 && set_table(TABLE));
-  set_judge_socket(judge[0]);
+  int supervisor[2],
+      fd[] = {open("a", O_PATH), open("guarded/file", O_RDONLY), open("file", O_RDWR)};
+  assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, supervisor) == 0 && set_table(TABLE));
+  set_supervisor_socket(supervisor[0]);
   char *text = strdup(input), *rest = text, *line;
   is_lenient = false;
   for (int i = 0; i < MAX_LINES && (line = strsep(&rest, "\n")) != NULL; i++) {
@@ -176,16 +177,16 @@ static void *play(void *unused) {
       is_lenient |= set_table(line + 1);
     } else if (*line == 'a') {
       is_lenient = true;
-      send_answer(judge[1], line + 1);
+      send_answer(supervisor[1], line + 1);
     } else if (strlen(line) >= 7) {
       make_call(line, fd);
     }
   }
-  judge_staged(true);
+  submit_staged(true);
   close_caller_files();
   free(text);
   for (size_t i = 0; i < 5; i++) {
-    close(i < 2 ? judge[i] : fd[i - 2]);
+    close(i < 2 ? supervisor[i] : fd[i - 2]);
   }
   return unused;
 }

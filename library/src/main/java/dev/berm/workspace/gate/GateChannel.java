@@ -17,7 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Answers the gate's requests, one at a time, until it hangs up. native/gate/judge.h has the
+ * Answers the gate's requests, one at a time, until it hangs up. native/gate/supervisor.h has the
  * format.
  */
 final class GateChannel implements Runnable {

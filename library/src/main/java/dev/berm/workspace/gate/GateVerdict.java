@@ -3,7 +3,7 @@ package dev.berm.workspace.gate;
 import java.util.Optional;
 
 /**
- * The answer to a request. native/gate/judge.h says what the gate does for each kind.
+ * The answer to a request. native/gate/supervisor.h says what the gate does for each kind.
  *
  * @param version the initial content of a staged file
  * @param notice a line for the caller's standard error, or empty

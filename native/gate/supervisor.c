@@ -1,4 +1,4 @@
-#include "judge.h"
+#include "supervisor.h"
 
 #include "common/fd.h"
 #include "lock.h"
@@ -17,17 +17,18 @@ enum { MAX_ERRNO = 255 };
 static const char *const VERDICT_NAME[] = {"done", "pass", "watch", "lock", "stage"};
 static const struct answer FAILURE = {DONE, EIO, -1, ""};
 
-static int judge = -1;
+static int supervisor = -1;
 static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
 
-void set_judge_socket(int socket) { judge = socket; }
+void set_supervisor_socket(int socket) { supervisor = socket; }
 
-void lock_judge(void) { pthread_mutex_lock(&asking); }
+void lock_supervisor(void) { pthread_mutex_lock(&asking); }
 
-void unlock_judge(void) { pthread_mutex_unlock(&asking); }
+void unlock_supervisor(void) { pthread_mutex_unlock(&asking); }
 
 void add_prefix(struct question *question, const char *word, size_t length) {
-  if (length < sizeof question->text - question->size) { // the judge refuses one that is cut short
+  if (length <
+      sizeof question->text - question->size) { // the supervisor refuses one that is cut short
     *(char *)mempcpy(question->text + question->size, word, length) = 0;
     question->size += length + 1;
   }
@@ -54,9 +55,9 @@ static bool send_question(const struct question *question, bool locked, const ch
   char text[sizeof question->text + 32];
   int length = sprintf(text, "%d%c%ld", locked, 0, content == NULL ? -1 : (long)size) + 1;
   memcpy(text + length, question->text, question->size);
-  bool ok = send_words_on(judge, text, (size_t)length + question->size, NULL, 0, 0);
+  bool ok = send_words_on(supervisor, text, (size_t)length + question->size, NULL, 0, 0);
   for (size_t done = 0; ok && done < size;) {
-    ssize_t count = send(judge, content + done, size - done, MSG_NOSIGNAL);
+    ssize_t count = send(supervisor, content + done, size - done, MSG_NOSIGNAL);
     ok = count > 0;
     done += (size_t)count;
   }
@@ -67,7 +68,7 @@ static int receive_content(size_t size) {
   int file = memfd_create("staged", MFD_CLOEXEC);
   char part[1 << 16];
   while (file >= 0 && size > 0) {
-    ssize_t count = read(judge, part, size < sizeof part ? size : sizeof part);
+    ssize_t count = read(supervisor, part, size < sizeof part ? size : sizeof part);
     if (count <= 0 || write(file, part, (size_t)count) != count) {
       close(file);
       return -1;
@@ -97,21 +98,21 @@ static struct answer ask(const struct question *question, bool locked, const cha
                          size_t size) {
   struct message reply = {0};
   struct answer answer = FAILURE;
-  bool ok = send_question(question, locked, content, size) && receive_on(judge, &reply) &&
+  bool ok = send_question(question, locked, content, size) && receive_on(supervisor, &reply) &&
             read_answer(&reply, &answer);
   free_message(&reply);
   if (!ok) {
-    shutdown(judge, SHUT_RDWR); // or a later question could get this one's answer
+    shutdown(supervisor, SHUT_RDWR); // or a later question could get this one's answer
   }
   return ok ? answer : FAILURE;
 }
 
-struct answer ask_judge(const struct question *question, bool locked) {
+struct answer ask_supervisor(const struct question *question, bool locked) {
   return ask(question, locked, NULL, 0);
 }
 
-struct answer ask_judge_with_content(const struct question *question, const char *content,
-                                     size_t size) {
+struct answer ask_supervisor_with_content(const struct question *question, const char *content,
+                                          size_t size) {
   struct answer answer = ask(question, false, content, size);
   if (answer.verdict == LOCK) {
     lock_names(true);
