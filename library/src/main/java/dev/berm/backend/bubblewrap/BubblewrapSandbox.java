@@ -1,8 +1,6 @@
 package dev.berm.backend.bubblewrap;
 
-import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.GateTable;
-import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
@@ -36,12 +34,13 @@ public final class BubblewrapSandbox implements SandboxHandle {
   private final SandboxSpec spec;
   private final Namespaces space;
   private final Listeners listeners;
-  private Plan plan;
+  private final Plan plan;
+  private final boolean servesGuest;
 
   /**
    * Mounts the plan. This owns the namespaces, and closes them if it fails.
    *
-   * @param shared paths to show again under {@link Namespaces#SHARED}
+   * @param shared paths to show again under {@link Namespaces#SHARED}, for a guest's file server
    * @param devices the host's devices that the sandbox may use
    */
   public BubblewrapSandbox(
@@ -55,6 +54,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
     this.space = space;
     this.plan = plan;
     this.listeners = listeners;
+    this.servesGuest = !shared.isEmpty();
     try {
       intercept();
       List<Overlay> overlays = sources.prepare(plan, spec.overlays());
@@ -65,18 +65,12 @@ public final class BubblewrapSandbox implements SandboxHandle {
     }
   }
 
-  /** For a command that serves the files to a guest, and so has a plan of its own. */
-  public RunningSandbox confineServer(Plan server) {
-    plan = server;
-    return new BuiltSandbox(this).confine(List.of());
-  }
-
   private void intercept() {
     OverlayRoots roots = plan.overlayRoots();
     if (roots.control() == WriteControl.GATE) {
       GateTable table = new GateTable(spec.files(), plan, true);
       if (table.hasGatedRoots()) {
-        interceptor.use(new WriteGate(spec.project(), table, landlock));
+        useGate(table);
       }
       if (!roots.roots().isEmpty()) {
         interceptor.add(new OverlayRenameHandler(space.init(), space.cgroups(), interceptor));
@@ -85,6 +79,14 @@ public final class BubblewrapSandbox implements SandboxHandle {
     if (spec.deniesCommands()) {
       interceptor.expect("execve", "execveat");
     }
+  }
+
+  private void useGate(GateTable table) {
+    WriteGate gate = new WriteGate(spec.project(), table, landlock);
+    if (servesGuest) {
+      gate.expectFileServer(Namespaces.SHARED);
+    }
+    interceptor.use(gate);
   }
 
   @Override
@@ -115,7 +117,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
       GateTable table = new GateTable(spec.files(), plan, true);
       // Such a gate never asks the supervisor. Root needs one because it owns the host's devices.
       if (table.makesCalls() || mayBeFiles(streams) || CurrentProcess.uid() == 0) {
-        interceptor().use(new WriteGate(spec.project(), table, landlock));
+        useGate(table);
       }
     }
     space.confine(landlock, streams, gate().flatMap(WriteGate::savedVersions));

@@ -2,6 +2,7 @@ package dev.berm.backend.qemu;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
 import dev.berm.backend.RequiredProgram;
@@ -129,7 +130,7 @@ public final class Qemu implements Backend {
             new BubblewrapSandbox(spec, space, launch.listeners(), around, shared, devices));
     launch.setEngine(vmm);
     if (vmm.gate().isPresent()) {
-      vmm.gate().get().expectFileServer(Namespaces.SHARED);
+
       report.gap(
           Feature.STEPS,
           "the write gate sees only the machine's file server, so a run is one step");
@@ -202,7 +203,7 @@ public final class Qemu implements Backend {
     }
 
     void start(Plan plan, List<String> command, List<Fd> streams) throws IOException {
-      RunningSandbox around = view.confineServer(plan);
+      RunningSandbox around = new BuiltSandbox(view).confine(List.of());
       around.job().start(plan, command, streams, false);
       sandbox = Optional.of(around);
     }
