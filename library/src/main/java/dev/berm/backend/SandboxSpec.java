@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * What a backend is to build.
@@ -23,6 +24,8 @@ import java.util.Set;
  * @param deniesCommands whether execve(2) must be intercepted
  * @param overlays one for each of the plan's overlay roots
  * @param enforcement where the backend reports what it enforces
+ * @param attachJournal for a backend whose gate starts during the build, and so cannot wait for the
+ *     session to give it the journal
  */
 public record SandboxSpec(
     HostEnvironment host,
@@ -36,7 +39,8 @@ public record SandboxSpec(
     Plan plan,
     List<Overlay> overlays,
     List<KeyAgent> agents,
-    EnforcementReport enforcement) {
+    EnforcementReport enforcement,
+    Consumer<WriteGate> attachJournal) {
 
   /**
    * The file rules, for what mounts cannot express: the write gate's table, and backends without

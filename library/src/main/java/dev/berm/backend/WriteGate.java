@@ -39,6 +39,7 @@ public final class WriteGate implements AutoCloseable {
   private final List<Fd> journal = new ArrayList<>();
 
   private Optional<Fd> store = Optional.empty();
+  private boolean started;
 
   public WriteGate(Project project, GateTable table, Landlock landlock) {
     this(project, table, landlock, socketPair());
@@ -86,6 +87,9 @@ public final class WriteGate implements AutoCloseable {
    * gate in a container gets no way to the host's files, and so has every version saved for it.
    */
   public Fd useJournal(Fd log, FilePath savedVersions) throws Errno {
+    if (started) {
+      throw new IllegalStateException("a gate that has started can take no journal");
+    }
     Fd.Pair ends = ScmRights.socketPair();
     journal.addAll(List.of(log.duplicate(), ends.second()));
     if (!toSend.isEmpty()) {
@@ -152,6 +156,7 @@ public final class WriteGate implements AutoCloseable {
 
   /** For a first process that is confined. If {@code forwarded}, it gets no listener of its own. */
   void start(ControlChannel init, boolean forwarded) throws IOException {
+    started = true;
     try (Fd lock = openLock();
         Fd theirs = requestEnds.second()) {
       long rights = table.makesCalls() ? landlock.gatedRights() : 0;

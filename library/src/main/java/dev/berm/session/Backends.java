@@ -6,6 +6,7 @@ import dev.berm.backend.BackendOption;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.WriteGate;
 import dev.berm.backend.bubblewrap.Bubblewrap;
 import dev.berm.backend.container.Container;
 import dev.berm.backend.gvisor.Gvisor;
@@ -30,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 
 /** Every backend, and which one a run gets. */
 public final class Backends {
@@ -113,7 +115,8 @@ public final class Backends {
       Plan plan,
       List<Overlay> overlays,
       List<KeyAgent> agents,
-      EnforcementReport report) {
+      EnforcementReport report,
+      Consumer<WriteGate> attachJournal) {
     EffectivePolicy policy = resolved.policy();
     Map<BackendOption.Name, BackendOption> options = new HashMap<>();
     for (BackendOption.Name name : BackendOption.Name.values()) {
@@ -138,7 +141,8 @@ public final class Backends {
         plan,
         overlays,
         agents,
-        report);
+        report,
+        attachJournal);
   }
 
   static Optional<Setting> option(MergedSettings settings, BackendOption.Name name) {

@@ -9,6 +9,7 @@ import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.WriteGate;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.SavedApprovals;
 import dev.berm.core.os.CurrentProcess;
@@ -39,6 +40,7 @@ import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 
 /**
  * One sandbox from start to end. {@link #run} lists the steps of a run, and an instance is what the
@@ -102,6 +104,8 @@ public record Session(
         AgentSession agents = AgentSession.prepare(resolved, workspace, secrets);
         NetworkAudit traffic = new NetworkAudit(log);
         EnforcementReport enforcement = new EnforcementReport();
+        Consumer<WriteGate> attachJournal =
+            gate -> workspace.attachJournal(gate, command, log, diagnostics);
         Optional<Tracer> tracer;
         ExitStatus status;
 
@@ -110,7 +114,8 @@ public record Session(
             RedactedFiles redacted = new RedactedFiles(project, files);
             NetworkSetup network = NetworkSetup.of(resolved);
             BuiltSandbox sandbox =
-                planAndStart(resolved, workspace, refusals, redacted, network, enforcement)) {
+                planAndStart(
+                    resolved, workspace, refusals, redacted, network, enforcement, attachJournal)) {
           PlanReport report = new PlanReport(resolved, sandbox, network, enforcement);
           report.requireLimits();
           Plan plan = sandbox.plan();
@@ -124,11 +129,12 @@ public record Session(
           traffic.onRefusal(refusals::add);
           tracer = newTracer(resolved, plan, request.trace(), log, secrets, refusals);
           tracer.ifPresent(sandbox::intercept);
+          sandbox.gate().ifPresent(attachJournal);
           workspace.begin(plan, log.redact(command), diagnostics);
           try (Tracer _ = tracer.orElse(null);
               HiddenFiles hidden =
                   HiddenFiles.start(project, files, plan, sandbox.liveMounts(), diagnostics);
-              JournalSession _ = workspace.startJournal(sandbox, command, log, diagnostics);
+              JournalSession _ = workspace.takeJournal();
               GateSession gate =
                   workspace.startGate(sandbox, hidden, redacted, refusals, log, diagnostics);
               SandboxNetwork gateway = network.start(sandbox.listeners(), secrets, traffic)) {
@@ -183,7 +189,7 @@ public record Session(
         RedactedFiles redacted = new RedactedFiles(resolved.project(), resolved.policy().files());
         NetworkSetup network = NetworkSetup.of(resolved);
         BuiltSandbox sandbox =
-            planAndStart(resolved, workspace, refusals, redacted, network, enforcement)) {
+            planAndStart(resolved, workspace, refusals, redacted, network, enforcement, _ -> {})) {
       sandbox.confine(List.of());
       return new PlanReport(resolved, sandbox, network, enforcement);
     }
@@ -217,12 +223,14 @@ public record Session(
       RefusalFile refusals,
       RedactedFiles redacted,
       NetworkSetup network,
-      EnforcementReport enforcement) {
+      EnforcementReport enforcement,
+      Consumer<WriteGate> attachJournal) {
     try {
       Plan plan =
           refusals.addTo(network.addTo(redacted.addTo(resolved.plan(), resolved.backend())));
       SandboxSpec spec =
-          Backends.spec(resolved, plan, workspace.overlays(), network.agents(), enforcement);
+          Backends.spec(
+              resolved, plan, workspace.overlays(), network.agents(), enforcement, attachJournal);
       return new BuiltSandbox(resolved.backend().build(spec));
     } finally {
       // The mounts stay usable, and no other sandbox can reach these files by path.

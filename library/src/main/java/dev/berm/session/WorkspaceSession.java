@@ -51,6 +51,7 @@ final class WorkspaceSession implements AutoCloseable {
   private final Optional<OverlaySession> layers;
   private final Optional<HomeLayers> home;
   private boolean begun;
+  private boolean journalTaken;
   private Optional<Checkpoint> checkpoint = Optional.empty();
   private Optional<JournalSession> journal = Optional.empty();
   private Optional<String> sinceCheckpoint = Optional.empty();
@@ -94,17 +95,20 @@ final class WorkspaceSession implements AutoCloseable {
     }
   }
 
-  /** Null without a write gate, and for a hosted sandbox, which has no files of the user's. */
-  @Nullable JournalSession startJournal(
-      BuiltSandbox sandbox, List<String> command, AuditLog log, Diagnostics diagnostics) {
+  /** Once, before the gate starts. A hosted sandbox has no files of the user's, so no journal. */
+  void attachJournal(WriteGate gate, List<String> command, AuditLog log, Diagnostics diagnostics) {
     Project project = resolved.project();
-    WriteGate gate = sandbox.gate().orElse(null);
-    if (gate != null && gate.table().hasGatedRoots() && !project.isHosted()) {
+    if (journal.isEmpty() && gate.table().hasGatedRoots() && !project.isHosted()) {
       FilePolicy files = resolved.policy().files();
       journal =
           Optional.of(
               new JournalSession(resolved.host(), project, files, gate, command, log, diagnostics));
     }
+  }
+
+  /** The attached journal or null. The caller closes it. */
+  @Nullable JournalSession takeJournal() {
+    journalTaken = true;
     return journal.orElse(null);
   }
 
@@ -248,6 +252,10 @@ final class WorkspaceSession implements AutoCloseable {
 
   @Override
   public void close() {
+    if (!journalTaken && journal.isPresent()) {
+      journal.get().close();
+      journal.get().conclude(); // no command has run, so this deletes it
+    }
     try {
       if (!begun) {
         abandon();

@@ -130,7 +130,7 @@ public final class Qemu implements Backend {
             new BubblewrapSandbox(spec, space, launch.listeners(), around, shared, devices));
     launch.setEngine(vmm);
     if (vmm.gate().isPresent()) {
-
+      spec.attachJournal().accept(vmm.gate().get());
       report.gap(
           Feature.STEPS,
           "the write gate sees only the machine's file server, so a run is one step");
