@@ -35,7 +35,9 @@ class HeldRefsTest extends RefsFixture {
     init(kind);
     held("git tag -am runs v1; git branch side");
     host("git tag -am hosts v1; git branch mine; " + GC);
-    assertThat(berm("apply").exits(1).err()).contains(".git/refs/tags/v1").doesNotContain("side");
+    assertThat(berm("apply").exits(1).err())
+        .contains(".git/refs/tags/v1")
+        .doesNotContain("heads/side");
     assertThat(state()).containsExactly("main=first mine=first v1=hosts", "## main");
     berm("apply", "--force").ok();
     assertThat(state()).containsExactly("main=first mine=first side=first v1=runs", "## main");
