@@ -25,6 +25,7 @@ public final class OwnJvm {
                     "-XX:+UseSerialGC",
                     "--enable-native-access=ALL-UNNAMED",
                     "-Dberm.home=" + LIB,
+                    "-Djava.library.path=" + LIB, // as the launcher does, for Netty
                     "-cp",
                     readableCopy(OwnJvm.class)
                         + ":"
