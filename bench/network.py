@@ -18,7 +18,7 @@ CROWD = 1000
 
 METHOD = (
     f"Each sample is from a sandbox that has just started, and lasts up to {SECONDS} s"
-    f" ({OPENED_SECONDS} s in the table of opened TLS): one download by curl, or the median of up"
+    f" ({OPENED_SECONDS} s in the table of intercepted TLS): one download by curl, or the median of up"
     f" to {client.MOST_CONNECTIONS} new connections, or of up to {client.MOST_REQUESTS:,} requests"
     f" on one. A new connection is: connect, fetch {client.SMALL_BODY} bytes, close. The {CROWD:,}"
     f" connections are tried once. They are opened {client.CROWD_THREADS} at a time, for up to"
@@ -87,7 +87,7 @@ def opened(routes: Routes) -> None:
         ["New connection, ms", *times(new), "", "", ""],
         ["A sandbox's first connection, ms", *times(first), "", "", ""],
     ]
-    table(["Opened TLS", *names, "Most added", "Target", ""], rows)
+    table(["Intercepted TLS", *names, "Most added", "Target", ""], rows)
 
 
 def crowd(routes: Routes) -> None:
