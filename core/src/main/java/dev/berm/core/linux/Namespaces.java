@@ -35,7 +35,7 @@ public final class Namespaces implements AutoCloseable {
 
   private final ChildProcess bubblewrap;
   private final ControlChannel init;
-  private final ChildProcess mountHelperProcess;
+  private final HelperProcess mountHelperProcess;
   private final ControlChannel mountHelper;
   private final Cgroups cgroups;
   private final ResourceLimiter limiter;
@@ -47,16 +47,13 @@ public final class Namespaces implements AutoCloseable {
     try (Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"));
         errors) {
       Fd.Pair inner = ScmRights.socketPair();
-      Fd.Pair outer = ScmRights.socketPair();
+
       bubblewrap = ChildProcess.start(command, List.of(nothing, errors, errors, inner.second()));
-      mountHelperProcess =
-          ChildProcess.start(
-              List.of(program.toString(), "mount-helper"),
-              List.of(nothing, nothing, nothing, outer.second()));
-      List.of(inner.second(), outer.second()).forEach(Fd::close);
+      inner.second().close();
       init = new ControlChannel(inner.first());
-      mountHelper = new ControlChannel(outer.first());
     }
+    mountHelperProcess = new HelperProcess(program, "mount-helper");
+    mountHelper = mountHelperProcess.channel();
     cgroups = new Cgroups(mountHelper);
     limiter = new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0);
   }
@@ -216,7 +213,6 @@ public final class Namespaces implements AutoCloseable {
     init.close();
     bubblewrap.await();
     cgroups.close();
-    mountHelper.close();
-    mountHelperProcess.await();
+    mountHelperProcess.close();
   }
 }

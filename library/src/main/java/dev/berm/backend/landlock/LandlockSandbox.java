@@ -9,6 +9,7 @@ import dev.berm.backend.WriteGate;
 import dev.berm.backend.unmounted.InPlaceLayout;
 import dev.berm.core.linux.Cgroups;
 import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.HelperProcess;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.ResourceLimiter;
 import dev.berm.core.linux.SeccompFilter;

@@ -3,6 +3,7 @@ package dev.berm.backend.landlock;
 import dev.berm.BermException;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.HelperProcess;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Errno;

@@ -1,6 +1,5 @@
-package dev.berm.backend.landlock;
+package dev.berm.core.linux;
 
-import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
@@ -10,11 +9,11 @@ import dev.berm.core.os.ScmRights;
 import java.util.List;
 
 /** berm-init in one of its roles on the host. It ends when its channel closes. */
-final class HelperProcess {
+public final class HelperProcess {
   private final ControlChannel channel;
   private final ChildProcess process;
 
-  HelperProcess(FilePath program, String name) throws Errno {
+  public HelperProcess(FilePath program, String name) throws Errno {
     Fd.Pair ends = ScmRights.socketPair();
     try (Fd theirs = ends.second();
         Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"))) {
@@ -28,15 +27,15 @@ final class HelperProcess {
     channel = new ControlChannel(ends.first());
   }
 
-  ControlChannel channel() {
+  public ControlChannel channel() {
     return channel;
   }
 
-  void awaitEnd() {
+  public void awaitEnd() {
     process.await();
   }
 
-  void close() {
+  public void close() {
     channel.close();
     awaitEnd();
   }
