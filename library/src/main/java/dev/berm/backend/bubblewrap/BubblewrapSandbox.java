@@ -37,6 +37,9 @@ public final class BubblewrapSandbox implements SandboxHandle {
   private final Plan plan;
   private final boolean servesGuest;
 
+  /** A table with no gated root. Whether it needs a gate depends on the command's streams. */
+  private Optional<GateTable> ungated = Optional.empty();
+
   /**
    * Mounts the plan. This owns the namespaces, and closes them if it fails.
    *
@@ -71,6 +74,8 @@ public final class BubblewrapSandbox implements SandboxHandle {
       GateTable table = new GateTable(spec.files(), plan, true);
       if (table.hasGatedRoots()) {
         useGate(table);
+      } else if (!spec.project().isHosted()) {
+        ungated = Optional.of(table);
       }
       if (!roots.roots().isEmpty()) {
         interceptor.add(new OverlayRenameHandler(space.init(), space.cgroups(), interceptor));
@@ -111,10 +116,8 @@ public final class BubblewrapSandbox implements SandboxHandle {
 
   @Override
   public void confine(List<Fd> streams, boolean separateCommands) {
-    if (interceptor().gate().isEmpty()
-        && plan.overlayRoots().control() == WriteControl.GATE
-        && !spec.project().isHosted()) {
-      GateTable table = new GateTable(spec.files(), plan, true);
+    if (ungated.isPresent()) {
+      GateTable table = ungated.get();
       // Such a gate never asks the supervisor. Root needs one because it owns the host's devices.
       if (table.makesCalls() || mayBeFiles(streams) || CurrentProcess.uid() == 0) {
         useGate(table);
