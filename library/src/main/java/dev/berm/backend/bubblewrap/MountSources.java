@@ -29,10 +29,12 @@ final class MountSources implements AutoCloseable {
     List<Overlay> overlays = new ArrayList<>(given);
     for (Mount mount : plan.mounts()) {
       try {
-        MountPointCleaner.clear(mount);
+
         Optional<Overlay> above = mount.parent().flatMap(parent -> overlayOf(parent, given));
         if (above.isPresent()) {
           MountPointCleaner.makeBeneath(mount, above.get());
+        } else {
+          MountPointCleaner.clear(mount);
         }
         if (mount.kind() == Mount.Kind.PRIVATE) {
           NoFollowFiles.makeFolders(FilePath.of(mount.source()));
