@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.TeamProjectFixture;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Git brings protected files from the user's commits and their remote's default branch at once. */
 @OneUser
@@ -52,6 +54,26 @@ class TrustedHistoryTest extends TeamProjectFixture {
     assertThat(unconfined("git status --porcelain; cat .mcp.json .idea/*").ok())
         .isEqualTo("?? .idea/\n{}\nthe user's");
     assertThat(path(".vscode")).doesNotExist();
+  }
+
+  /** Within a rebase, git takes a file whose stat differs from the index's for a local change. */
+  @ParameterizedTest
+  @ValueSource(strings = {"bubblewrap", "landlock"})
+  void aFileKeepsTheStatThatGitRecordedForIt(String backend) throws Exception {
+    push("main", "echo 2 >" + SETTINGS + " && echo {} >.mcp.json");
+    String stat = "stat -c '%.9Z %.9Y %i' ";
+    String untouched = unconfined(stat + ".vscode/tasks.json").ok();
+    inside("git pull -q; echo held >.vscode/tasks.json; : >>.mcp.json", "--backend", backend)
+        .exits(0);
+
+    assertThat(unconfined(stat + ".vscode/tasks.json").ok()).isEqualTo(untouched);
+    for (String file : List.of(SETTINGS, ".mcp.json")) {
+      String recorded =
+          "git ls-files --debug "
+              + file
+              + " | awk -F '[: \\t]+' '/time/ {printf \"%s.%09d \", $3, $4} /ino/ {print $5}'";
+      assertThat(unconfined(stat + file).ok()).as(file).isEqualTo(unconfined(recorded).ok());
+    }
   }
 
   @Test

@@ -143,13 +143,20 @@ public final class Recorder implements AutoCloseable {
     return record(path, false, write);
   }
 
-  /** A write {@code inPlace} changes the inode, so a hard link would not save the file. */
+  /**
+   * The old version is copied, since the write may leave it in place, and link(2) would change its
+   * ctime: git would then take the file for modified. Only a file that cannot be copied is linked,
+   * unless the write is {@code inPlace}, which changes the inode.
+   */
   public <T> T record(FilePath path, boolean inPlace, Write<T> write) throws IOException {
     Optional<Stat> before = Stat.of(path);
     if (before.isPresent() && before.get().isFolder()) {
       return write.make();
     }
-    long number = before.isEmpty() ? LogRecord.NOT_NEEDED : save(path, !inPlace);
+    long number = before.isEmpty() ? LogRecord.NOT_NEEDED : save(path, false);
+    if (number == LogRecord.NOT_SAVED && !inPlace) {
+      number = save(path, true);
+    }
     append(
         before.isEmpty()
             ? LogRecord.of(LogRecord.CREATED, number, path, "")
