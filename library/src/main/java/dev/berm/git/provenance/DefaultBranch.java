@@ -3,10 +3,8 @@ package dev.berm.git.provenance;
 import dev.berm.git.format.TreeEntry;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -17,15 +15,14 @@ final class DefaultBranch {
 
   private final String tip;
   private final Commits commits;
-  private final CandidateCommit.Command git;
-  private final Map<String, Map<String, List<CandidateCommit>>> walks = new HashMap<>();
+  private final CommitSearch search;
   private final Set<String> ancestors = new HashSet<>();
   private final Deque<String> unread = new ArrayDeque<>();
 
-  DefaultBranch(String tip, Commits commits, CandidateCommit.Command git) {
+  DefaultBranch(String tip, Commits commits, CommitSearch.Command git) {
     this.tip = tip;
     this.commits = commits;
-    this.git = git;
+    this.search = new CommitSearch(git, List.of(tip), commits, () -> 0);
     ancestors.add(tip);
     unread.add(tip);
   }
@@ -42,15 +39,6 @@ final class DefaultBranch {
 
   /** Whether one of its commits has a wanted entry at a path. */
   boolean everHad(String path, Predicate<TreeEntry> wanted) {
-    if (commits.has(tip, path, wanted)) {
-      return true;
-    }
-    String top = CandidateCommit.top(path);
-    Map<String, List<CandidateCommit>> walk =
-        walks.computeIfAbsent(top, _ -> CandidateCommit.walk(git, List.of(tip), top));
-    return walk.getOrDefault(path, List.of()).stream()
-        .filter(candidate -> wanted.test(candidate.entry()))
-        .filter(candidate -> commits.has(candidate.commit(), path, candidate.entry()::equals))
-        .anyMatch(candidate -> contains(candidate.commit()));
+    return commits.has(tip, path, wanted) || search.finds(path, wanted, this::contains);
   }
 }

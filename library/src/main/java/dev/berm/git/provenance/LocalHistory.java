@@ -7,9 +7,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.TreeEntry;
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
@@ -24,9 +22,7 @@ final class LocalHistory implements AutoCloseable {
   final Commits commits;
   final Remotes remotes;
   private final ObjectLog added;
-  private final Map<String, Walk> walks = new HashMap<>();
-
-  private record Walk(long stamp, Map<String, List<CandidateCommit>> candidates) {}
+  private final CommitSearch search;
 
   LocalHistory(FilePath commonFolder, HostGit git, ProvenanceStore store, ObjectLog added) {
     this.commonFolder = commonFolder;
@@ -35,6 +31,8 @@ final class LocalHistory implements AutoCloseable {
     this.added = added;
     this.commits = new Commits(List.of(objectsFolder));
     this.remotes = new Remotes(store, this);
+    CommitSearch.Command log = arguments -> git.local(commonFolder, arguments);
+    this.search = new CommitSearch(log, List.of("--all", "--reflog"), commits, this::stamp);
   }
 
   /** Changes whenever the repository gains objects. */
@@ -72,35 +70,7 @@ final class LocalHistory implements AutoCloseable {
    * is not enough: the user's commit on top of a sandbox's inherits everything in that one.
    */
   boolean introduces(String path, Predicate<TreeEntry> wanted) {
-    String top = CandidateCommit.top(path);
-    Walk known = walks.get(top);
-    if (known != null && introduces(known, path, wanted)) {
-      return true;
-    }
-    long stamp = stamp();
-    if (known != null && known.stamp == stamp) {
-      return false;
-    }
-    CandidateCommit.Command log = arguments -> git.local(commonFolder, arguments);
-    Walk walk = new Walk(stamp, CandidateCommit.walk(log, List.of("--all", "--reflog"), top));
-    walks.put(top, walk);
-    return introduces(walk, path, wanted);
-  }
-
-  private boolean introduces(Walk walk, String path, Predicate<TreeEntry> wanted) {
-    for (CandidateCommit candidate : walk.candidates.getOrDefault(path, List.of())) {
-      try {
-        if (wanted.test(candidate.entry())
-            && hasUsersCommit(candidate.commit())
-            && commits.has(candidate.commit(), path, candidate.entry()::equals)
-            && commits.changes(candidate.commit(), path)) {
-          return true;
-        }
-      } catch (IOException _) {
-        // This one cannot be verified, but another may.
-      }
-    }
-    return false;
+    return search.finds(path, wanted, id -> hasUsersCommit(id) && commits.changes(id, path));
   }
 
   @Override

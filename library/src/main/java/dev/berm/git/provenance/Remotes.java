@@ -125,7 +125,7 @@ final class Remotes implements AutoCloseable {
       local.git.remote(local.commonFolder, fetch, variables, FETCH_LIMIT);
     }
     if (commits.find(tip).isPresent()) {
-      CandidateCommit.Command log =
+      CommitSearch.Command log =
           arguments -> local.git.local(local.commonFolder, arguments, variables);
       byTip.put(tip, new DefaultBranch(tip, commits, log));
     }
