@@ -47,6 +47,15 @@ public final class RefStore {
     throw new IOException("its HEAD or one of its reftables is missing");
   }
 
+  /** Like {@link #of}, and empty if the repository is gone or damaged. */
+  public static Optional<RefStore> ifReadable(FilePath gitFolder) {
+    try {
+      return Optional.of(of(gitFolder));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
   private void readFiles() throws IOException {
     List<String> names = new ArrayList<>(view.beneath("refs"));
     names.add(RefFiles.HEAD);
@@ -109,15 +118,17 @@ public final class RefStore {
     return Optional.ofNullable(packed.get(name));
   }
 
-  /** The refs that have a file/folder conflict with one of this name. */
-  public List<String> clashesWith(String name) {
-    List<String> names = new ArrayList<>(values.subMap(name + "/", name + "0").keySet());
+  /** The deletions of the refs that have a file/folder conflict with what an edit leaves. */
+  public List<RefEdit> deletionsFor(RefEdit edit) {
+    String name = edit.name();
+    List<String> others = new ArrayList<>(values.subMap(name + "/", name + "0").keySet());
     for (int slash = name.indexOf('/'); slash >= 0; slash = name.indexOf('/', slash + 1)) {
-      if (values.containsKey(name.substring(0, slash))) {
-        names.add(name.substring(0, slash));
-      }
+      others.add(name.substring(0, slash));
     }
-    return names;
+    return others.stream()
+        .filter(other -> edit.after().isPresent() && values.containsKey(other))
+        .map(other -> new RefEdit(other, value(other), Optional.empty(), ReflogEdit.NONE))
+        .toList();
   }
 
   /** The names of the refs to which another store gives another value, or none. */

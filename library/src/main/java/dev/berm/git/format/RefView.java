@@ -86,6 +86,15 @@ public final class RefView {
     files.put(name, () -> Optional.of(content));
   }
 
+  /** Puts a file there, or with none, removes the file but not a folder of that name. */
+  public void set(String name, Optional<FilePath> file) {
+    if (file.isPresent()) {
+      put(name, file.get());
+    } else if (has(name)) {
+      remove(name);
+    }
+  }
+
   /** Removes a file, or a folder with all that is in it. */
   public void remove(String name) {
     files.remove(name);

@@ -10,8 +10,12 @@ import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.GitPlan;
+import dev.berm.workspace.overlay.HeldGit;
 import dev.berm.workspace.overlay.ObjectChanges;
 import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.StoredGitEdits;
+import dev.berm.workspace.overlay.UndoObjects;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -29,18 +33,19 @@ import java.util.function.Predicate;
  * become changes to the files that store them at that moment. All then go into one transaction.
  */
 public final class GitApply {
+  private static final int MAX_KEPT_COMMITS = 1000;
+
   private final ChangeStore store;
   private final List<GitWrite> writes = new ArrayList<>();
   private final List<PathChange> files = new ArrayList<>();
 
   /** Gives the records to store, once the writes are prepared. */
-  public interface Outcome {
+  interface Outcome {
     GitOutcome of(List<GitWrite> writes, SyncBatch batch) throws IOException;
   }
 
   /** {@code all} is sorted. Choosing a ref also chooses its repository's new objects. */
-  public GitApply(
-      ChangeStore store, List<GitPlan> plans, List<PathChange> all, List<PathChange> chosen) {
+  GitApply(ChangeStore store, List<GitPlan> plans, List<PathChange> all, List<PathChange> chosen) {
     this.store = store;
     Map<FilePath, GitPlan> owners = new HashMap<>();
     plans.forEach(plan -> plan.paths().forEach(path -> owners.put(path, plan)));
@@ -86,7 +91,7 @@ public final class GitApply {
    * @param unheld more paths of which an undo is to hold nothing
    * @param heldAsFiles tells the git folders whose writes an undo must hold like any others
    */
-  public void run(
+  void run(
       Map<FilePath, Stat> found,
       Outcome outcome,
       Set<FilePath> unheld,
@@ -122,6 +127,35 @@ public final class GitApply {
           "nothing was changed, so mend that or make room, and try again");
     } finally {
       NoFollowDirs.tryRemoveTree(scratch);
+    }
+  }
+
+  /** Applies the chosen of all held changes, and keeps the objects that an undo would need. */
+  public static void applyHeld(
+      HeldGit held,
+      List<PathChange> all,
+      List<PathChange> chosen,
+      Map<FilePath, Stat> found,
+      Consumer<List<PathChange>> transaction) {
+    ChangeStore store = held.store();
+    List<GitEdits> edits = held.plans().stream().map(GitPlan::edits).toList();
+    Outcome outcome =
+        (writes, batch) -> {
+          List<GitEdits> applied = writes.stream().map(GitWrite::applied).toList();
+          for (GitEdits own : applied) {
+            new UndoObjects(GitOutcome.objectsForUndo(store), own.common())
+                .addNeeded(own.reversed(), applied, MAX_KEPT_COMMITS, batch);
+          }
+          return new GitOutcome(remaining(edits, writes), applied, consumed(edits, writes));
+        };
+    new GitApply(store, held.plans(), all, chosen)
+        .run(found, outcome, Set.of(), _ -> false, transaction);
+    try {
+      if (!edits.isEmpty() && StoredGitEdits.of(store).folders().isEmpty()) {
+        NoFollowDirs.removeTree(UndoObjects.folderOf(store));
+      }
+    } catch (IOException e) {
+      // The objects are removed with the store.
     }
   }
 
@@ -161,12 +195,12 @@ public final class GitApply {
   }
 
   /** What is left of some edits after the writes. */
-  public static List<GitEdits> remaining(Collection<GitEdits> edits, List<GitWrite> writes) {
+  static List<GitEdits> remaining(Collection<GitEdits> edits, List<GitWrite> writes) {
     return edits.stream().map(own -> own.at(consumed(own, writes).negate())).toList();
   }
 
   /** What the writes use up of some edits. */
-  public static List<GitEdits> consumed(Collection<GitEdits> edits, List<GitWrite> writes) {
+  static List<GitEdits> consumed(Collection<GitEdits> edits, List<GitWrite> writes) {
     return edits.stream().map(own -> own.at(consumed(own, writes))).toList();
   }
 

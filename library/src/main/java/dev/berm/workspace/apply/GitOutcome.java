@@ -6,6 +6,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.GitEdits;
 import dev.berm.workspace.overlay.ObjectChanges;
 import dev.berm.workspace.overlay.StoredGitEdits;
 import java.io.IOException;
@@ -20,7 +21,7 @@ import java.util.Set;
  * @param applied those that an undo of the apply would take back
  * @param consumed those that it would hold again
  */
-public record GitOutcome(StoredGitEdits held, StoredGitEdits applied, StoredGitEdits consumed) {
+record GitOutcome(List<GitEdits> held, List<GitEdits> applied, List<GitEdits> consumed) {
   private static final String FOLDER = "git";
   private static final String HELD = "held";
   private static final String APPLIED = "landed";
@@ -39,9 +40,9 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits applied, StoredGitE
   /** Call this just before the transaction, with the files that it writes for the edits. */
   void prepare(ChangeStore changes, Set<FilePath> written, SyncBatch batch) throws IOException {
     FilePath folder = waiting(changes.folder());
-    held.write(folder.child(HELD), batch);
-    applied.write(folder.child(APPLIED), batch);
-    consumed.write(folder.child(CONSUMED), batch);
+    StoredGitEdits.of(held).write(folder.child(HELD), batch);
+    StoredGitEdits.of(applied).write(folder.child(APPLIED), batch);
+    StoredGitEdits.of(consumed).write(folder.child(CONSUMED), batch);
     StoredGitEdits.of(List.of(), written, 0).write(folder.child(WRITTEN), batch);
     batch.addName(folder);
     batch.run();
@@ -76,7 +77,7 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits applied, StoredGitE
   }
 
   /** Where an apply that is being prepared keeps the objects that an undo would need. */
-  public static FilePath objectsForUndo(ChangeStore store) {
+  static FilePath objectsForUndo(ChangeStore store) {
     return waiting(store.folder()).child(ObjectChanges.FOLDER);
   }
 
@@ -88,8 +89,8 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits applied, StoredGitE
     return StoredGitEdits.read(journal.child(FOLDER).child(APPLIED));
   }
 
-  static StoredGitEdits consumedBy(FilePath journal) {
-    return StoredGitEdits.read(journal.child(FOLDER).child(CONSUMED));
+  static List<GitEdits> consumedBy(FilePath journal) {
+    return StoredGitEdits.read(journal.child(FOLDER).child(CONSUMED)).edits();
   }
 
   /** The files that a finished journal wrote only to carry out edits to refs and indexes. */

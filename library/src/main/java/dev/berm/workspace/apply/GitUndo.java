@@ -10,10 +10,12 @@ import dev.berm.workspace.overlay.Baseline;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.GitPlan;
 import dev.berm.workspace.overlay.ObjectChanges;
 import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.RefChanges;
 import dev.berm.workspace.overlay.StoredGitEdits;
+import dev.berm.workspace.overlay.UndoObjects;
 import dev.berm.workspace.overlay.UpperDir;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -81,8 +83,7 @@ public final class GitUndo {
       Function<FilePath, Optional<FileVersion>> left) {
     try {
       GitUndoEdits reversed =
-          new GitUndoEdits(
-              files, UndoneRefUpdates.exclude(updates), left, StoredGitEdits.of(store));
+          new GitUndoEdits(files, RefChanges.inForce(updates), left, StoredGitEdits.of(store));
       reversed.addedObjects.forEach(path -> noteAdded(path, path));
       plan(reversed.files, StoredGitEdits.of(reversed.edits));
     } catch (IOException e) {
@@ -144,8 +145,7 @@ public final class GitUndo {
 
   private GitOutcome outcome(List<GitWrite> writes, SyncBatch batch) throws IOException {
     List<GitEdits> planned = plans.stream().map(GitPlan::edits).toList();
-    List<GitEdits> original =
-        apply.map(GitOutcome::consumedBy).map(StoredGitEdits::edits).orElse(List.of());
+    List<GitEdits> original = apply.map(GitOutcome::consumedBy).orElse(List.of());
     List<GitEdits> again = new ArrayList<>(GitApply.consumed(original, writes));
     for (GitWrite write : apply.isEmpty() ? writes : List.<GitWrite>of()) {
       GitEdits applied = write.applied();
@@ -155,24 +155,24 @@ public final class GitUndo {
     }
     again.removeIf(edits -> isHeldAsDeleted(edits.folder()));
     for (GitEdits edits : again) {
-      keepObjects(edits, writes, batch);
+      keepObjects(edits, writes.stream().map(GitWrite::applied).toList(), batch);
     }
     again.addAll(StoredGitEdits.of(store).edits());
     List<GitEdits> left = apply.isEmpty() ? List.of() : GitApply.remaining(planned, writes);
     return new GitOutcome(
-        StoredGitEdits.of(again),
-        StoredGitEdits.of(left.stream().map(GitEdits::reversed).toList()),
-        StoredGitEdits.of(GitApply.remaining(original, writes)));
+        again,
+        left.stream().map(GitEdits::reversed).toList(),
+        GitApply.remaining(original, writes));
   }
 
-  private void keepObjects(GitEdits edits, List<GitWrite> writes, SyncBatch batch)
+  private void keepObjects(GitEdits edits, List<GitEdits> applied, SyncBatch batch)
       throws IOException {
     UndoObjects kept = new UndoObjects(UndoObjects.folderOf(store), edits.common());
     for (Map.Entry<FilePath, FilePath> object : addedObjects.entrySet()) {
       FilePath content = Stat.exists(object.getValue()) ? object.getValue() : object.getKey();
       kept.add(object.getKey(), content, batch);
     }
-    kept.addNeeded(edits, writes, MAX_KEPT_COMMITS, batch);
+    kept.addNeeded(edits, applied, MAX_KEPT_COMMITS, batch);
   }
 
   /** Whether the held changes remove a git folder, so that a redo needs no edits to it. */

@@ -121,13 +121,10 @@ final class GitUndoEdits {
     for (RefUpdate update : updates.getOrDefault(git, List.of())) {
       asLeft.put(update.name(), update.after());
     }
-    try {
-      RefStore host = RefStore.of(git);
-      return host.values().keySet().stream()
-          .allMatch(name -> host.value(name).equals(asLeft.get(name)));
-    } catch (IOException e) {
-      return false;
-    }
+    RefStore host = RefStore.ifReadable(git).orElse(null);
+    return host != null
+        && host.values().keySet().stream()
+            .allMatch(name -> host.value(name).equals(asLeft.get(name)));
   }
 
   private void addObject(PathChange change) {

@@ -14,6 +14,7 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.GitPlan;
 import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.StatFingerprint;
 import java.io.IOException;
@@ -29,7 +30,7 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** The part of a plan that was chosen, and the changes to files that carry it out. */
-public final class GitWrite {
+final class GitWrite {
   private final GitPlan plan;
   private final FilePath git;
   private final Set<FilePath> chosen;
@@ -40,7 +41,7 @@ public final class GitWrite {
   private Optional<GitEdits.IndexEdit> index = Optional.empty();
 
   /** If all of the plan's changes are chosen, its incidental edits are written too. */
-  public GitWrite(GitPlan plan, Set<FilePath> chosen) {
+  GitWrite(GitPlan plan, Set<FilePath> chosen) {
     this.plan = plan;
     this.git = plan.edits().folder();
     this.chosen = chosen;
@@ -109,9 +110,8 @@ public final class GitWrite {
       if (!host.value(edit.name()).equals(edit.before())) {
         throw Transaction.changedMeanwhile(path);
       }
-      for (String other :
-          edit.after().isEmpty() ? List.<String>of() : host.clashesWith(edit.name())) {
-        RefEdit deletion = new RefEdit(other, host.value(other), Optional.empty(), ReflogEdit.NONE);
+      for (RefEdit deletion : host.deletionsFor(edit)) {
+        String other = deletion.name();
         if (edits.putIfAbsent(other, deletion) == null && !plan.isConflict(path)) {
           throw new BermException(
               1, other + " is in the way of " + edit.name() + ", so nothing was done; name both");
@@ -211,7 +211,7 @@ public final class GitWrite {
   }
 
   /** Exactly what the files do to the host. */
-  public GitEdits applied() {
+  GitEdits applied() {
     return plan.edits().with(applied, index);
   }
 }

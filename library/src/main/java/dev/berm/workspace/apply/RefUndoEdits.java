@@ -62,13 +62,8 @@ final class RefUndoEdits {
     RefView view = host.view().copy();
     for (PathChange change : storage) {
       String name = change.path().relativeTo(git);
-      Optional<FileVersion> target = change.after().filter(FileVersion::isFile);
       files.put(name, change);
-      if (target.isPresent()) {
-        view.put(name, target.get().content());
-      } else if (view.has(name)) {
-        view.remove(name);
-      }
+      view.set(name, change.after().filter(FileVersion::isFile).map(FileVersion::content));
       if (RefFiles.isLoose(name)
           && host.view().has(name)
           && !host.usesTables()

@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.git.format.Commit;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.ObjectWalk;
+import dev.berm.git.format.RefStore;
 import dev.berm.workspace.overlay.ObjectChanges;
 import dev.berm.workspace.overlay.PathChange;
 import java.util.ArrayDeque;
@@ -65,8 +66,12 @@ record GitChangeSummary(
         GitObjects added = ObjectChanges.added(common, changes);
         GitObjects all = ObjectChanges.own(common, changes)) {
       Set<String> only =
-          RefDiff.tipsBefore(common, moves)
-              .map(others -> ObjectWalk.commitsOnlyIn(all, next, others))
+          RefStore.ifReadable(common)
+              .map(host -> {
+                Map<String, String> before = new HashMap<>(host.values());
+                moves.forEach(move -> before.put(move.name(), move.before()));
+                return ObjectWalk.commitsOnlyIn(all, next, before.values());
+              })
               .orElse(Set.of());
       Predicate<String> isNew =
           id -> only.contains(id) || added.looseFile(id).isPresent() || hosts.commit(id).isEmpty();

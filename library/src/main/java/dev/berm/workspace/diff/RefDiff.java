@@ -10,9 +10,7 @@ import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.PathChange;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -75,14 +73,8 @@ final class RefDiff {
 
   private RefStore store(Function<PathChange, Optional<FileVersion>> side) throws IOException {
     RefView view = Stat.is(folder, Stat.Kind.FOLDER) ? RefView.of(folder) : new RefView();
-    changed.forEach((name, change) -> {
-      Optional<FileVersion> version = side.apply(change);
-      if (version.isPresent() && version.get().kind() == Stat.Kind.FILE) {
-        view.put(name, version.get().content());
-      } else if (view.has(name)) {
-        view.remove(name);
-      }
-    });
+    changed.forEach((name, change) ->
+        view.set(name, side.apply(change).filter(FileVersion::isFile).map(FileVersion::content)));
     return new RefStore(view);
   }
 
@@ -96,16 +88,5 @@ final class RefDiff {
 
   private static String shown(Optional<String> value) {
     return value.flatMap(RefFiles::target).or(() -> value).orElse("");
-  }
-
-  /** The values of all the host's refs, before the moves. Empty if they cannot be read. */
-  static Optional<List<String>> tipsBefore(FilePath git, List<Move> moves) {
-    try {
-      Map<String, String> values = new HashMap<>(RefStore.of(git).values());
-      moves.forEach(move -> values.put(move.name, move.before));
-      return Optional.of(List.copyOf(values.values()));
-    } catch (IOException e) {
-      return Optional.empty();
-    }
   }
 }

@@ -7,7 +7,6 @@ import dev.berm.git.format.RefUpdate;
 import dev.berm.os.Ellipsis;
 import dev.berm.os.FileContents;
 import dev.berm.workspace.apply.TextMerge;
-import dev.berm.workspace.apply.UndoneRefUpdates;
 import dev.berm.workspace.overlay.ChangeSet;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.PathChange;
@@ -44,7 +43,7 @@ final class InPlaceChanges {
       for (FilePath path : journal.paths()) {
         compare(path);
       }
-      List<RefUpdate> updates = UndoneRefUpdates.exclude(journal.refUpdatesAfter(0));
+      List<RefUpdate> updates = RefChanges.inForce(journal.refUpdatesAfter(0));
       List<PathChange> shown = withoutGitHousekeeping(RefChanges.shown(changes, updates, scratch));
       return new ChangeSet(journal.run(), journal.project.root(), shown, notes());
     } catch (IOException e) {

@@ -15,8 +15,6 @@ import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.StateFile;
-import dev.berm.workspace.apply.GitPlan;
-import dev.berm.workspace.apply.UndoObjects;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -60,7 +58,7 @@ final class GitStateWriter {
     List<GitEdits> rebased = new ArrayList<>();
     for (GitEdits edits : record.edits()) {
       Optional<UpperDir> layer = held.layerOf(edits.folder());
-      Optional<RefStore> host = readable(edits.folder());
+      Optional<RefStore> host = RefStore.ifReadable(edits.folder());
       if (layer.isEmpty() || host.isEmpty()) {
         rebased.add(edits);
         continue;
@@ -73,14 +71,6 @@ final class GitStateWriter {
     NoFollowDirs.remove(mark(held));
     writer.batch.addName(mark(held));
     writer.batch.run();
-  }
-
-  private static Optional<RefStore> readable(FilePath git) {
-    try {
-      return Optional.of(RefStore.of(git));
-    } catch (IOException e) {
-      return Optional.empty();
-    }
   }
 
   /** The run continues on its own HEAD, whatever the user has checked out since. */
@@ -134,7 +124,7 @@ final class GitStateWriter {
     for (GitEdits edits : record.edits()) {
       FilePath git = edits.folder();
       Optional<UpperDir> layer = held.layerOf(git).filter(own -> !Stat.exists(git) && own.has(git));
-      Optional<RefStore> store = layer.flatMap(own -> readable(own.pathOf(git)));
+      Optional<RefStore> store = layer.flatMap(own -> RefStore.ifReadable(own.pathOf(git)));
       if (layer.isEmpty() || store.isEmpty()) {
         left.add(edits);
         continue;
@@ -156,11 +146,7 @@ final class GitStateWriter {
   private Map<String, Optional<byte[]>> write(
       UpperDir dir, FilePath git, RefStore store, Collection<RefEdit> edits) throws IOException {
     List<RefEdit> all = new ArrayList<>(edits);
-    edits.stream()
-        .filter(edit -> edit.after().isPresent())
-        .flatMap(edit -> store.clashesWith(edit.name()).stream())
-        .forEach(name ->
-            all.add(new RefEdit(name, store.value(name), Optional.empty(), ReflogEdit.NONE)));
+    edits.forEach(edit -> all.addAll(store.deletionsFor(edit)));
     FilePath common = RefFiles.commonFolder(git).child(ObjectChanges.FOLDER);
     Map<String, Optional<byte[]>> files;
     try (GitObjects objects =

@@ -1,31 +1,19 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.Stat;
-import dev.berm.os.NoFollowDirs;
-import dev.berm.os.SyncBatch;
-import dev.berm.workspace.apply.GitApply;
-import dev.berm.workspace.apply.GitOutcome;
-import dev.berm.workspace.apply.GitPlan;
-import dev.berm.workspace.apply.GitWrite;
-import dev.berm.workspace.apply.UndoObjects;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** Shows, applies and discards held {@link GitEdits} together with the changes in the layers. */
-final class HeldGit {
+/** Shows and discards held {@link GitEdits} together with the changes in the layers. */
+public final class HeldGit {
   /** One of these exists while a merge, cherry-pick or revert waits to be committed. */
   private static final List<String> MIDWAY =
       List.of("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD");
-
-  private static final int MAX_KEPT_COMMITS = 1000;
 
   private final ChangeStore store;
   private final StoredGitEdits record;
@@ -65,6 +53,15 @@ final class HeldGit {
     changes.sort(PathChange.BY_PATH);
   }
 
+  public ChangeStore store() {
+    return store;
+  }
+
+  /** One for each git folder that has held edits. */
+  public List<GitPlan> plans() {
+    return plans;
+  }
+
   List<String> notes() {
     return plans.stream()
         .filter(plan -> !plan.indexApplies() && !plan.paths().isEmpty())
@@ -81,45 +78,21 @@ final class HeldGit {
     return paths.contains(change.path());
   }
 
-  void apply(
-      List<PathChange> all,
-      List<PathChange> chosen,
-      Map<FilePath, Stat> found,
-      Consumer<List<PathChange>> transaction) {
-    new GitApply(store, plans, all, chosen)
-        .run(found, this::outcome, Set.of(), _ -> false, transaction);
-    try {
-      if (!record.folders().isEmpty() && StoredGitEdits.of(store).folders().isEmpty()) {
-        NoFollowDirs.removeTree(UndoObjects.folderOf(store));
-      }
-    } catch (IOException e) {
-      // The objects are removed with the store.
-    }
-  }
-
-  private GitOutcome outcome(List<GitWrite> writes, SyncBatch batch) throws IOException {
-    for (GitWrite write : writes) {
-      GitEdits applied = write.applied();
-      new UndoObjects(GitOutcome.objectsForUndo(store), applied.common())
-          .addNeeded(applied.reversed(), writes, MAX_KEPT_COMMITS, batch);
-    }
-    return new GitOutcome(
-        StoredGitEdits.of(GitApply.remaining(record.edits(), writes)),
-        StoredGitEdits.of(writes.stream().map(GitWrite::applied).toList()),
-        StoredGitEdits.of(GitApply.consumed(record.edits(), writes)));
-  }
-
   /** A git folder's incidental edits are dropped with the last of its changes. */
   void discard(List<PathChange> chosen) throws IOException {
     Set<FilePath> dropped =
         chosen.stream().filter(this::has).map(PathChange::path).collect(Collectors.toSet());
-    List<GitWrite> writes =
-        plans.stream()
-            .filter(plan -> !Collections.disjoint(plan.paths(), dropped))
-            .map(plan -> new GitWrite(plan, dropped))
-            .toList();
-    if (!writes.isEmpty()) {
-      StoredGitEdits.of(GitApply.remaining(record.edits(), writes)).save(store);
+    if (plans.stream().allMatch(plan -> Collections.disjoint(plan.paths(), dropped))) {
+      return;
     }
+    List<GitEdits> left = new ArrayList<>();
+    for (GitPlan plan : plans) {
+      if (Collections.disjoint(plan.paths(), dropped)) {
+        left.add(plan.edits());
+      } else if (!dropped.containsAll(plan.paths())) {
+        left.add(plan.edits().at(path -> !dropped.contains(path)));
+      }
+    }
+    StoredGitEdits.of(left).save(store);
   }
 }

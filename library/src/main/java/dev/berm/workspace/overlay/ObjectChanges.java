@@ -11,7 +11,6 @@ import dev.berm.git.format.RefEdit;
 import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.ReflogEdit;
-import dev.berm.workspace.apply.GitPlan;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.HashSet;

@@ -13,6 +13,7 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.ApplyJournal;
+import dev.berm.workspace.apply.GitApply;
 import dev.berm.workspace.apply.TextMerge;
 import dev.berm.workspace.apply.Transaction;
 import java.io.IOException;
@@ -223,7 +224,8 @@ public final class OverlayDiff {
   }
 
   public void apply(List<PathChange> chosen, AppliedObjects objects, Diagnostics diagnostics) {
-    git.apply(changes, chosen, found, files -> applyFiles(files, objects, diagnostics));
+    GitApply.applyHeld(
+        git, changes, chosen, found, files -> applyFiles(files, objects, diagnostics));
   }
 
   private void applyFiles(

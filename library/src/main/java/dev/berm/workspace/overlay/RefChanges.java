@@ -5,13 +5,16 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.RefFiles;
+import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefUpdate;
+import dev.berm.git.format.RefView;
 import dev.berm.os.FileContents;
 import dev.berm.os.Sha256;
-import dev.berm.workspace.apply.GitPlan;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -76,6 +79,41 @@ public final class RefChanges {
               new RefUpdate(first.gitFolder(), first.name(), first.before(), next.after()));
     }
     return byRef.values();
+  }
+
+  /**
+   * The updates that no undo has taken back, going by the refs' present values, in order. A ref
+   * that the user has moved since keeps them all.
+   */
+  public static List<RefUpdate> inForce(List<RefUpdate> updates) {
+    Map<FilePath, Optional<RefStore>> stores = new HashMap<>();
+    Map<FilePath, List<Integer>> byRef = new HashMap<>();
+    for (int i = 0; i < updates.size(); i++) {
+      FilePath ref = updates.get(i).gitFolder().resolve(updates.get(i).name());
+      byRef.computeIfAbsent(ref, _ -> new ArrayList<>()).add(i);
+    }
+    BitSet inForce = new BitSet();
+    inForce.set(0, updates.size());
+    for (List<Integer> chain : byRef.values()) {
+      RefUpdate last = updates.get(chain.getLast());
+      Optional<RefStore> store = stores.computeIfAbsent(last.gitFolder(), RefChanges::read);
+      Optional<String> now = store.flatMap(refs -> refs.value(last.name()));
+      for (int i = chain.size() - 1; i >= 0 && !now.equals(last.after()); i--) {
+        if (updates.get(chain.get(i)).before().equals(now)) {
+          chain.subList(i, chain.size()).forEach(inForce::clear);
+          break;
+        }
+      }
+    }
+    return inForce.stream().mapToObj(updates::get).toList();
+  }
+
+  private static Optional<RefStore> read(FilePath git) {
+    try {
+      return Optional.of(new RefStore(RefView.of(git)));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
   }
 
   /** Git replaces a ref by rename, so the journal has no update for a write in place. */

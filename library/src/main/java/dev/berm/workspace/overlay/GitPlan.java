@@ -1,4 +1,4 @@
-package dev.berm.workspace.apply;
+package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -11,11 +11,6 @@ import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.ReflogEdit;
 import dev.berm.os.FileContents;
-import dev.berm.workspace.overlay.FileVersion;
-import dev.berm.workspace.overlay.GitEdits;
-import dev.berm.workspace.overlay.PathChange;
-import dev.berm.workspace.overlay.RefChanges;
-import dev.berm.workspace.overlay.StoredGitEdits;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -85,7 +80,7 @@ public final class GitPlan {
     }
   }
 
-  public static boolean isScratch(String ref) {
+  static boolean isScratch(String ref) {
     return SCRATCH.contains(ref);
   }
 
@@ -107,8 +102,7 @@ public final class GitPlan {
     } else if (actual.moves()) {
       moves.put(pathOf(name), actual);
       if (!now.equals(edit.before())
-          || (edit.after().isPresent()
-              && !host.clashesWith(name).stream().allMatch(edits::moves))) {
+          || !host.deletionsFor(edit).stream().map(RefEdit::name).allMatch(edits::moves)) {
         conflicts.add(pathOf(name));
       }
     } else if (now.isPresent()) {
@@ -179,11 +173,11 @@ public final class GitPlan {
   }
 
   /** Whether the index of the edits fits what the host has checked out after them. */
-  public boolean indexApplies() {
+  boolean indexApplies() {
     return indexApplies;
   }
 
-  FilePath pathOf(String ref) {
+  public FilePath pathOf(String ref) {
     return edits.folder().resolve(ref);
   }
 
@@ -196,7 +190,7 @@ public final class GitPlan {
   }
 
   /** What the host had at the index's path when it was compared. */
-  Optional<Stat> hostIndexStat() {
+  public Optional<Stat> hostIndexStat() {
     return hostIndex;
   }
 
@@ -219,7 +213,7 @@ public final class GitPlan {
     return incidentalEdits;
   }
 
-  public boolean changesIndex() {
+  boolean changesIndex() {
     return changesIndex;
   }
 
@@ -227,17 +221,17 @@ public final class GitPlan {
     return conflicts.contains(path);
   }
 
-  void addConflict(FilePath path) {
+  public void addConflict(FilePath path) {
     conflicts.add(path);
   }
 
   /** What the edits bring into the host's index, unless one of the versions cannot be read. */
-  public Optional<IndexMerge> indexMerge() {
+  Optional<IndexMerge> indexMerge() {
     return merged.or(() -> merge(hostIndex(), edits.index().orElseThrow().after(), hostIndex()));
   }
 
   /** Has the index rewritten without its cache tree if a gc has pruned one of those trees. */
-  void dropStaleCache(GitObjects objects) {
+  public void dropStaleCache(GitObjects objects) {
     Optional<FilePath> own = edits.index().orElseThrow().after();
     if (merged.isEmpty()
         && own.isPresent()

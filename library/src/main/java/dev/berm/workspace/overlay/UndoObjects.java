@@ -1,4 +1,4 @@
-package dev.berm.workspace.apply;
+package dev.berm.workspace.overlay;
 
 import static java.util.Objects.requireNonNull;
 
@@ -8,18 +8,11 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.IndexMerge;
 import dev.berm.git.format.ObjectWalk;
-import dev.berm.git.format.RefEdit;
 import dev.berm.git.format.RefStore;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.StateFile;
-import dev.berm.workspace.overlay.ChangeStore;
-import dev.berm.workspace.overlay.FileVersion;
-import dev.berm.workspace.overlay.GitEdits;
-import dev.berm.workspace.overlay.ObjectChanges;
-import dev.berm.workspace.overlay.PathChange;
-import dev.berm.workspace.overlay.StoredGitEdits;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -58,7 +51,7 @@ public final class UndoObjects {
   }
 
   /** Keeps a loose object or a part of a pack, given by its path on the host, if it is there. */
-  void add(FilePath path, FilePath content, SyncBatch batch) throws IOException {
+  public void add(FilePath path, FilePath content, SyncBatch batch) throws IOException {
     FilePath objects = common.child(ObjectChanges.FOLDER);
     if (path.within(objects) && NAME.matcher(path.relativeTo(objects)).matches()) {
       addAs(path.relativeTo(objects), content, batch);
@@ -82,16 +75,16 @@ public final class UndoObjects {
   /**
    * Keeps the objects that some edits need and that no remaining ref reaches, loose or packed.
    *
-   * @param writes after which the host's refs will keep their own objects alive
+   * @param applied the edits after which the host's refs will keep their own objects alive
    * @param most how many commits to keep, and how many files that are only staged
    */
-  public void addNeeded(GitEdits edits, List<GitWrite> writes, int most, SyncBatch batch)
+  public void addNeeded(GitEdits edits, List<GitEdits> applied, int most, SyncBatch batch)
       throws IOException {
     Map<String, String> staying = new HashMap<>(RefStore.of(common).values());
-    for (GitWrite write : writes) {
-      if (write.plan().edits().folder().equals(common)) {
-        Map<String, RefEdit> refs = write.applied().refs();
-        refs.forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
+    for (GitEdits own : applied) {
+      if (own.folder().equals(common)) {
+        own.refs()
+            .forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
       }
     }
     List<String> tips =
