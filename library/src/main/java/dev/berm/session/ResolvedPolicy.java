@@ -19,13 +19,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A policy with its project and backend: all that can be known without building a sandbox. */
+/**
+ * A policy with its project and backend: all that can be known without building a sandbox.
+ *
+ * @param agentFolders a private one for each agent, unless the policy makes its real one writable
+ */
 public record ResolvedPolicy(
     HostEnvironment host,
     Project project,
     EffectivePolicy policy,
     Backend backend,
     ToolchainSettings toolchains,
+    List<AgentFolder> agentFolders,
     AgentSecrets agentSecrets) {
   /** For questions about a policy. Throws if it has a fault, or if berm.toml needs trust. */
   public static ResolvedPolicy of(HostEnvironment host, RunRequest request) {
@@ -48,24 +53,15 @@ public record ResolvedPolicy(
         ToolchainSettings.of(host, project, settings, capabilities.sharesCaches());
     EffectivePolicy policy =
         EffectivePolicy.of(host, project, toolchains.addTo(settings), capabilities);
-    AgentSecrets stored =
-        new AgentSecrets(host, project, policy, agentFolders(host, project, policy));
+    List<AgentFolder> folders =
+        AgentLayout.among(policy.profiles()).stream()
+            .filter(_ -> !project.isHosted())
+            .map(agent -> new AgentFolder(agent, host, project))
+            .filter(folder -> !policy.files().rules().mayWrite(folder.mount().path()).allowed())
+            .toList();
+    AgentSecrets stored = new AgentSecrets(host, project, policy, folders);
     return new ResolvedPolicy(
-        host, project, policy.with(stored.secrets()), backend, toolchains, stored);
-  }
-
-  /** Each agent gets a private folder, unless the policy makes its real one writable. */
-  List<AgentFolder> agentFolders() {
-    return agentFolders(host, project, policy);
-  }
-
-  private static List<AgentFolder> agentFolders(
-      HostEnvironment host, Project project, EffectivePolicy policy) {
-    return AgentLayout.among(policy.profiles()).stream()
-        .filter(_ -> !project.isHosted())
-        .map(agent -> new AgentFolder(agent, host, project))
-        .filter(folder -> !policy.files().rules().mayWrite(folder.mount().path()).allowed())
-        .toList();
+        host, project, policy.with(stored.secrets()), backend, toolchains, folders, stored);
   }
 
   SecretStore openSecrets() {
@@ -80,11 +76,10 @@ public record ResolvedPolicy(
   }
 
   public Plan plan() {
-    List<AgentFolder> folders = agentFolders();
     Map<String, String> variables = new HashMap<>();
-    folders.forEach(folder -> variables.putAll(folder.variables()));
+    agentFolders.forEach(folder -> variables.putAll(folder.variables()));
     return Planner.plan(
-        host, project, policy, folders.stream().map(AgentFolder::mount).toList(), variables);
+        host, project, policy, agentFolders.stream().map(AgentFolder::mount).toList(), variables);
   }
 
   /** Where a command starts for a user whose current folder is the given one. */
