@@ -5,7 +5,6 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -13,7 +12,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * For agents that work with many providers of models: only those that the user has an account at
@@ -26,6 +24,10 @@ public final class Providers {
 
   /** opencode's free models are there. */
   private static final String FREE = "OPENCODE_API_KEY";
+
+  /** Where aider has keys, under the home. */
+  public static final List<String> AIDERS_FILES =
+      List.of(".aider.conf.yml", ".aider/oauth-keys.env");
 
   private Providers() {}
 
@@ -89,7 +91,7 @@ public final class Providers {
   }
 
   private static String aidersKeys(HostEnvironment host) {
-    return Stream.of(".aider.conf.yml", ".aider/oauth-keys.env")
+    return AIDERS_FILES.stream()
         .flatMap(name -> OsText.ofFile(host.home().resolve(name)).lines())
         .filter(line -> !line.strip().startsWith("#"))
         .map(line -> line.toUpperCase(Locale.ROOT).replace('-', '_').replace("=", "_API_KEY"))
@@ -99,7 +101,9 @@ public final class Providers {
   /** Adds the variables that stand for its logins, and the hosts of a login to ChatGPT. */
   private static void addOpencodes(
       HostEnvironment host, Set<String> variables, List<String> hosts) {
-    read(host.folderFrom("XDG_DATA_HOME", ".local/share").resolve("opencode/auth.json"))
+    FilePath logins =
+        host.folderFrom("XDG_DATA_HOME", ".local/share").resolve("opencode/auth.json");
+    Json.readCommentedOrEmpty(OsText.ofFile(logins))
         .forEach((provider, login) -> {
           if (provider.equals("openai")
               && login instanceof Map<?, ?> fields
@@ -109,25 +113,22 @@ public final class Providers {
             variables.add(variableOf(provider));
           }
         });
-    for (String name : List.of("opencode.json", "opencode.jsonc")) {
-      FilePath file = host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode").child(name);
-      if (read(file).get("provider") instanceof Map<?, ?> providers) {
-        providers.forEach((provider, settings) -> {
-          if (settings instanceof Map<?, ?> fields
-              && fields.get("options") instanceof Map<?, ?> options
-              && options.containsKey("apiKey")) {
-            variables.add(variableOf(provider.toString()));
-          }
-        });
+    for (Map<?, ?> providers : opencodesProviders(host)) {
+      for (Object provider : providers.keySet()) {
+        if (Json.map(providers, provider.toString(), "options").containsKey("apiKey")) {
+          variables.add(variableOf(provider.toString()));
+        }
       }
     }
   }
 
-  private static Map<String, Object> read(FilePath file) {
-    try {
-      return Json.readCommented(OsText.encode(OsText.ofFile(file)));
-    } catch (IOException e) {
-      return Map.of();
+  /** The object "provider" of each of opencode's settings files. The first overrides the second. */
+  public static List<Map<?, ?>> opencodesProviders(HostEnvironment host) {
+    FilePath folder = host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode");
+    List<Map<?, ?>> found = new ArrayList<>();
+    for (String name : List.of("opencode.jsonc", "opencode.json")) {
+      found.add(Json.map(Json.readCommentedOrEmpty(OsText.ofFile(folder.child(name))), "provider"));
     }
+    return found;
   }
 }

@@ -49,11 +49,9 @@ final class SecretHistory {
       untracked.clear();
       tracked.clear();
       own.clear();
-      Json.list(record, "paths").forEach(path -> untracked.add(path.toString()));
-      Json.list(record, "tracked").forEach(path -> tracked.add(path.toString()));
-      if (record.get("own") instanceof Map<?, ?> stamps) {
-        stamps.forEach((path, stamp) -> own.put(path.toString(), stamp));
-      }
+      untracked.addAll(StateFile.strings(record, "paths"));
+      tracked.addAll(StateFile.strings(record, "tracked"));
+      Json.map(record, "own").forEach((path, stamp) -> own.put(path.toString(), stamp));
       loaded = true;
     }
   }

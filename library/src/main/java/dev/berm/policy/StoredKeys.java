@@ -1,8 +1,6 @@
 package dev.berm.policy;
 
-import dev.berm.core.os.OsText;
 import dev.berm.state.Json;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -68,7 +66,11 @@ public final class StoredKeys {
     List<KeyFinder.Match> matches = KeyFinder.in(text, logins);
     boolean placed = matches.size() <= MAX_PLACED;
     if (!matches.isEmpty() && placed) {
-      locate(parse(file, replaced(matches, index -> MARK + index + "-")), List.of(), List.of());
+      // A key in a file that cannot be parsed is replaced all the same, and goes to no host.
+      String marked = replaced(matches, index -> MARK + index + "-");
+      String json =
+          file.endsWith(".toml") ? Toml.parse(marked.replace("\ufeff", "")).toJson() : marked;
+      locate(Json.readCommentedOrEmpty(json), List.of(), List.of());
     }
     Map<String, Integer> counts = new HashMap<>();
     for (int i = 0; i < matches.size(); i++) {
@@ -114,20 +116,9 @@ public final class StoredKeys {
 
   private static String unescaped(String raw) {
     return raw.contains("\\")
-            && parse(".json", "{\"\": \"" + raw + "\"}").get("") instanceof String plain
+            && Json.readCommentedOrEmpty("{\"\": \"" + raw + "\"}").get("") instanceof String plain
         ? plain
         : raw;
-  }
-
-  /** A key in a file that cannot be parsed is replaced all the same, and goes to no host. */
-  public static Map<String, Object> parse(String file, String text) {
-    try {
-      return Json.readCommented(
-          OsText.encode(
-              file.endsWith(".toml") ? Toml.parse(text.replace("\ufeff", "")).toJson() : text));
-    } catch (IOException e) {
-      return Map.of();
-    }
   }
 
   private void locate(Object node, List<String> path, List<Object> parents) {

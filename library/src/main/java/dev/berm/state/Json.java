@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import dev.berm.core.os.OsText;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -74,6 +75,15 @@ public final class Json {
     return readObject(lenient, new String(text, UTF_8).replaceFirst("^\ufeff", ""));
   }
 
+  /** Like {@link #readCommented}, where anything but one object is an empty map. */
+  public static Map<String, Object> readCommentedOrEmpty(String text) {
+    try {
+      return readCommented(OsText.encode(text));
+    } catch (IOException _) {
+      return Map.of();
+    }
+  }
+
   private static Map<String, Object> readObject(JsonFactory factory, String text)
       throws IOException {
     try (JsonParser in = factory.createParser(text)) {
@@ -120,5 +130,14 @@ public final class Json {
   /** The list under a key, or an empty one. */
   public static List<?> list(Map<?, ?> object, String key) {
     return object.get(key) instanceof List<?> items ? items : List.of();
+  }
+
+  /** The object that some keys lead to, from the outside in, or an empty one. */
+  public static Map<?, ?> map(Map<?, ?> object, String... keys) {
+    Map<?, ?> found = object;
+    for (String key : keys) {
+      found = found.get(key) instanceof Map<?, ?> inner ? inner : Map.of();
+    }
+    return found;
   }
 }

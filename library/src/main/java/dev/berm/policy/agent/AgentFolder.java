@@ -118,7 +118,7 @@ public final class AgentFolder {
 
   /** Empty for a file that the user's agent is in the middle of writing. */
   private String withoutTokens(String text) {
-    Map<String, Object> fields = new LinkedHashMap<>(StoredKeys.parse(".json", text));
+    Map<String, Object> fields = new LinkedHashMap<>(Json.readCommentedOrEmpty(text));
     if (fields.isEmpty() && !text.replaceAll("\\s", "").equals("{}")) {
       return "";
     }
@@ -139,7 +139,7 @@ public final class AgentFolder {
     }
     String name = agent.login().get();
     Map<String, Object> fields = readInside(name);
-    Map<String, Object> users = StoredKeys.parse(name, OsText.ofFile(outside.child(name)));
+    Map<String, Object> users = Json.readCommentedOrEmpty(OsText.ofFile(outside.child(name)));
     for (LoginFormat format : LoginFormat.of(agent)) {
       Optional<LoginTokens> tokens = format.read(fields);
       // A copy of the user's login is not kept, or logging out would bring it back.

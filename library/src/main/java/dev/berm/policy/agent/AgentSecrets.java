@@ -2,6 +2,7 @@ package dev.berm.policy.agent;
 
 import dev.berm.BermException;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.Providers;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -12,6 +13,7 @@ import dev.berm.policy.secret.LoginTokens;
 import dev.berm.policy.secret.OAuthLogin;
 import dev.berm.policy.secret.SecretSource;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -23,9 +25,6 @@ import java.util.function.UnaryOperator;
 
 /** The logins and keys in the files of a run's agents, as secrets. */
 public final class AgentSecrets {
-  /** Aider has no folder of its own for these. */
-  private static final List<String> AIDERS_FILES =
-      List.of(".aider.conf.yml", ".aider/oauth-keys.env");
 
   private final HostEnvironment host;
   private final MergedSettings settings;
@@ -63,7 +62,7 @@ public final class AgentSecrets {
       }
     }
     if (policy.profiles().contains("aider") && !project.isHosted()) {
-      for (String name : AIDERS_FILES) {
+      for (String name : Providers.AIDERS_FILES) {
         inHome.add(new AgentSettingsFile(host.home().resolve(name), name, "~/" + name));
         addKeys(inHome.getLast(), "aider");
       }
@@ -101,14 +100,9 @@ public final class AgentSecrets {
 
   /** opencode has a provider's key in one file, and its address in another. */
   private Optional<String> providersAddress(StoredKeys.Found key) {
-    FilePath folder = host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode");
     for (String provider : KeyDestinations.providerOf(key.path).stream().toList()) {
-      for (String name : List.of("opencode.jsonc", "opencode.json")) {
-        Map<String, Object> file = StoredKeys.parse(name, OsText.ofFile(folder.child(name)));
-        if (file.get("provider") instanceof Map<?, ?> all
-            && all.get(provider) instanceof Map<?, ?> one
-            && one.get("options") instanceof Map<?, ?> options
-            && options.get("baseURL") instanceof String address) {
+      for (Map<?, ?> providers : Providers.opencodesProviders(host)) {
+        if (Json.map(providers, provider, "options").get("baseURL") instanceof String address) {
           return Optional.of(address);
         }
       }

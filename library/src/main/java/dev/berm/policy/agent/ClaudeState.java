@@ -3,7 +3,6 @@ package dev.berm.policy.agent;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.policy.StoredKeys;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.LinkedHashMap;
@@ -11,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Claude Code's state file, which mixes the account with every project's history and servers. */
 final class ClaudeState {
@@ -41,7 +39,7 @@ final class ClaudeState {
 
   /** The sandbox's state, with the host's account. */
   static String merge(String hostsFile, Map<String, Object> sandboxes, FilePath project) {
-    Map<String, Object> hosts = StoredKeys.parse(FILE_NAME, hostsFile);
+    Map<String, Object> hosts = Json.readCommentedOrEmpty(hostsFile);
     Map<String, Object> merged = new LinkedHashMap<>(sandboxes);
     for (String key : ACCOUNT_KEYS) {
       Object value = hosts.get(key);
@@ -49,11 +47,9 @@ final class ClaudeState {
         merged.put(key, value);
       }
     }
-    if (hosts.get("projects") instanceof Map<?, ?> projects
-        && projects.get(project.toString()) instanceof Map<?, ?> known
-        && Objects.equals(known.get(TRUSTED), true)) {
-      Map<Object, Object> all = copyOf(merged.get("projects"));
-      Map<Object, Object> own = copyOf(all.get(project.toString()));
+    if (Objects.equals(Json.map(hosts, "projects", project.toString()).get(TRUSTED), true)) {
+      Map<Object, Object> all = new LinkedHashMap<>(Json.map(merged, "projects"));
+      Map<Object, Object> own = new LinkedHashMap<>(Json.map(all, project.toString()));
       own.put(TRUSTED, true);
       all.put(project.toString(), own);
       merged.put("projects", all);
@@ -75,9 +71,5 @@ final class ClaudeState {
     } catch (IOException e) {
       return Optional.empty(); // the run wrote none, or another is in the middle of writing
     }
-  }
-
-  private static Map<Object, Object> copyOf(@Nullable Object value) {
-    return value instanceof Map<?, ?> object ? new LinkedHashMap<>(object) : new LinkedHashMap<>();
   }
 }

@@ -39,11 +39,10 @@ final class GeminiKeychain {
       byte[] tag = parts.get(1);
       byte[] text = parts.get(2);
       byte[] sealed = ByteBuffer.allocate(text.length + tag.length).put(text).put(tag).array();
-      return Json.readObject(cipher.doFinal(sealed)).get("gemini-cli-api-key")
-                  instanceof Map<?, ?> entries
-              && entries.get("default-api-key") instanceof String entry
-              && Json.readObject(entry.getBytes(UTF_8)).get("token") instanceof Map<?, ?> token
-              && token.get("accessToken") instanceof String value
+      Map<?, ?> entries = Json.map(Json.readObject(cipher.doFinal(sealed)), "gemini-cli-api-key");
+      return entries.get("default-api-key") instanceof String entry
+              && Json.map(Json.readObject(entry.getBytes(UTF_8)), "token").get("accessToken")
+                  instanceof String value
           ? Optional.of(value).filter(LoginTokens::isToken)
           : Optional.empty();
     } catch (GeneralSecurityException | IllegalArgumentException e) {

@@ -81,9 +81,7 @@ public final class LastCodexSession {
       while (end < start.length && start[end] != '\n') {
         end++;
       }
-      return Json.readObject(Arrays.copyOf(start, end)).get("payload") instanceof Map<?, ?> payload
-          ? payload
-          : Map.of();
+      return Json.map(Json.readObject(Arrays.copyOf(start, end)), "payload");
     } catch (IOException e) {
       return Map.of();
     }

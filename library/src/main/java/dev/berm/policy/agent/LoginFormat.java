@@ -119,7 +119,7 @@ record LoginFormat(
   }
 
   private Map<?, ?> objectIn(Map<String, Object> file) {
-    return object.isEmpty() ? file : file.get(object) instanceof Map<?, ?> found ? found : Map.of();
+    return object.isEmpty() ? file : Json.map(file, object);
   }
 
   /** Empty if the file has no login, or only placeholders. */
