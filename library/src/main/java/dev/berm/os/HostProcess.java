@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
@@ -39,13 +40,19 @@ public final class HostProcess {
     return builder;
   }
 
-  /** Returns whether the process ended in time. */
-  public static boolean await(Process process, int seconds) throws IOException {
+  /** Runs a program with no input to its end. Empty if it took too long, and has been killed. */
+  public static Optional<Process> run(ProcessBuilder builder, int seconds) throws IOException {
+    Process process = builder.start();
     try {
-      return process.waitFor(seconds, TimeUnit.SECONDS);
+      process.getOutputStream().close();
+      return process.waitFor(seconds, TimeUnit.SECONDS) ? Optional.of(process) : Optional.empty();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new IOException("interrupted", e);
+    } finally {
+      if (process.isAlive()) { // destroying also closes the output, which the caller may want
+        process.destroyForcibly();
+      }
     }
   }
 

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 
 /** Runs the command that prints a secret's value. */
 final class HostCommand {
-  private static final int COMMAND_SECONDS = 120;
+  private static final int SECONDS = 120;
 
   private HostCommand() {}
 
@@ -56,26 +56,17 @@ final class HostCommand {
     }
     Map<String, String> variables = new HashMap<>(host.variables());
     variables.put("PATH", HostProcess.searchPath(searchPath));
-    return output(
-        HostProcess.builder(command, variables)
-            .redirectError(ProcessBuilder.Redirect.DISCARD)
-            .start());
-  }
-
-  private static String output(Process process) throws IOException {
-    try {
-      process.getOutputStream().close();
-      // The pipe holds more than any value, so the command never waits for Berm to read.
-      if (!HostProcess.await(process, COMMAND_SECONDS)) {
-        throw new IOException("it did not finish in " + COMMAND_SECONDS + " seconds");
-      }
+    ProcessBuilder builder =
+        HostProcess.builder(command, variables).redirectError(ProcessBuilder.Redirect.DISCARD);
+    // The pipe holds more than any value, so the command never waits for Berm to read.
+    Process process =
+        HostProcess.run(builder, SECONDS)
+            .orElseThrow(() -> new IOException("it did not finish in " + SECONDS + " seconds"));
+    try (InputStream out = process.getInputStream()) {
       if (process.exitValue() != 0) {
         throw new IOException("it exited with status " + process.exitValue());
       }
-      InputStream out = process.getInputStream();
       return OsText.decode(out.readNBytes(out.available()));
-    } finally {
-      process.destroyForcibly();
     }
   }
 }

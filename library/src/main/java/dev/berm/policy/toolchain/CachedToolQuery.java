@@ -120,19 +120,14 @@ final class CachedToolQuery {
     UnaryOperator<String> expand = text -> text.replace(SCRATCH, scratch.toString());
     Map<String, String> environment = new HashMap<>(variables);
     environment.replaceAll((_, value) -> expand.apply(value));
-    Process process =
+    ProcessBuilder builder =
         HostProcess.builder(command.stream().map(expand).toList(), environment)
             .redirectInput(new File("/dev/null"))
             .redirectErrorStream(true)
-            .redirectOutput(output.nio().toFile())
-            .start();
-    try {
-      if (!HostProcess.await(process, SECONDS)) {
-        throw new IOException(command.getFirst() + " did not answer in " + SECONDS + " seconds");
-      }
-      return OsText.ofFile(output);
-    } finally {
-      process.destroyForcibly();
+            .redirectOutput(output.nio().toFile());
+    if (HostProcess.run(builder, SECONDS).isEmpty()) {
+      throw new IOException(command.getFirst() + " did not answer in " + SECONDS + " seconds");
     }
+    return OsText.ofFile(output);
   }
 }
