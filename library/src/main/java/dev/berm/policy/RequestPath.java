@@ -20,15 +20,8 @@ public record RequestPath(String text) {
     if (!raw.startsWith("/")) {
       throw new IllegalArgumentException("the path does not start with a slash");
     }
-    Deque<String> segments = new ArrayDeque<>();
     String encoded = encodeOnce(raw);
-    for (String segment : OsText.split(encoded, '/')) {
-      if (segment.equals("..")) {
-        segments.pollLast();
-      } else if (!segment.equals(".")) {
-        segments.addLast(segment);
-      }
-    }
+    Deque<String> segments = segments(encoded);
     boolean folder =
         !segments.isEmpty()
             && (encoded.endsWith("/") || encoded.endsWith("/.") || encoded.endsWith("/.."));
@@ -41,6 +34,19 @@ public record RequestPath(String text) {
       }
     }
     return path;
+  }
+
+  /** The segments that remain when "." and ".." have been applied, without the empty ones. */
+  public static Deque<String> segments(String path) {
+    Deque<String> segments = new ArrayDeque<>();
+    for (String segment : OsText.split(path, '/')) {
+      if (segment.equals("..")) {
+        segments.pollLast();
+      } else if (!segment.equals(".")) {
+        segments.addLast(segment);
+      }
+    }
+    return segments;
   }
 
   private static String encodeOnce(String raw) {

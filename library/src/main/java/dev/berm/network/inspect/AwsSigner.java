@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.core.os.Digest;
 import dev.berm.core.os.OsText;
+import dev.berm.policy.RequestPath;
 import dev.berm.policy.secret.AwsKeys;
 import dev.berm.policy.secret.Credential;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -14,9 +15,7 @@ import io.netty.handler.codec.http.HttpRequest;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.security.GeneralSecurityException;
-import java.util.ArrayDeque;
 import java.util.Comparator;
-import java.util.Deque;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
@@ -94,14 +93,7 @@ final class AwsSigner {
           .map(segment -> encode(URLDecoder.decode(segment.replace("+", "%2B"), UTF_8)))
           .collect(Collectors.joining("/"));
     }
-    Deque<String> segments = new ArrayDeque<>();
-    for (String segment : OsText.split(raw, '/')) {
-      if (segment.equals("..")) {
-        segments.pollLast();
-      } else if (!segment.equals(".")) {
-        segments.add(encode(segment));
-      }
-    }
+    List<String> segments = RequestPath.segments(raw).stream().map(AwsSigner::encode).toList();
     return "/" + String.join("/", segments) + (raw.endsWith("/") && !segments.isEmpty() ? "/" : "");
   }
 

@@ -1,15 +1,17 @@
 package dev.berm.network.inspect;
 
+import dev.berm.core.os.DataFile;
 import dev.berm.policy.Placeholder;
 import dev.berm.policy.Secret;
 import dev.berm.policy.secret.Credential;
-import dev.berm.policy.secret.CredentialFields;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -19,6 +21,10 @@ import java.util.stream.Stream;
  * could leave data at an allowed host for its owner to collect.
  */
 record ForeignCredentialFilter(List<Credential> own) {
+  private static final Set<String> HEADERS = known("header");
+  private static final Set<String> QUERY = known("query");
+  private static final Set<String> COOKIES = known("cookie");
+
   /** A dummy such as "Bearer none", or a placeholder that will not be replaced. */
   private static final Pattern NO_CREDENTIAL =
       Pattern.compile(
@@ -30,7 +36,7 @@ record ForeignCredentialFilter(List<Credential> own) {
   Optional<String> findIn(HttpRequest request) {
     dropCookies(request.headers());
     for (Map.Entry<String, String> header : request.headers()) {
-      String name = CredentialFields.normal(header.getKey());
+      String name = normal(header.getKey());
       List<Credential> swapped =
           own.stream()
               .filter(one ->
@@ -40,22 +46,25 @@ record ForeignCredentialFilter(List<Credential> own) {
           name.equals("sec-websocket-protocol")
               ? Placeholder.looksRandom(header.getValue()) // as browsers send a key
               : !name.equals("cookie")
-                  && (CredentialFields.isHeader(name) || isOwnHeader(name))
+                  && (isKnownHeader(name) || isOwnHeader(name))
                   && isForeign(name, header.getValue(), swapped);
       if (foreign) {
         return Optional.of("the header " + header.getKey());
       }
     }
     for (QueryParameter parameter : QueryParameter.of(request.uri(), "[&;]")) {
-      String name = CredentialFields.normal(parameter.name());
+      String name = normal(parameter.name());
       boolean isOwn =
           own.stream()
               .anyMatch(one ->
-                  one.secret().query().map(CredentialFields::normal).equals(Optional.of(name)));
+                  one.secret()
+                      .query()
+                      .map(ForeignCredentialFilter::normal)
+                      .equals(Optional.of(name)));
       // "key" names much else too.
       boolean credentialLike =
           !name.equals("key") || isOwn || Placeholder.looksRandom(parameter.value());
-      if ((isOwn || CredentialFields.isQuery(name))
+      if ((isOwn || QUERY.contains(name))
           && credentialLike
           && !NO_CREDENTIAL.matcher(parameter.value()).matches()) {
         return Optional.of("the query parameter " + name);
@@ -64,10 +73,27 @@ record ForeignCredentialFilter(List<Credential> own) {
     return Optional.empty();
   }
 
+  /** The parts of a request that can say whose account it is for. */
+  private static Set<String> known(String kind) {
+    return DataFile.rows(ForeignCredentialFilter.class, "carriers.txt").stream()
+        .filter(row -> row.word(0).equals(kind))
+        .flatMap(row -> row.from(1).stream())
+        .collect(Collectors.toSet());
+  }
+
+  /** The form in which servers may take two names for the same. */
+  private static String normal(String name) {
+    return name.toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  private static boolean isKnownHeader(String name) {
+    return name.endsWith("api-key") || name.endsWith("apikey") || HEADERS.contains(name);
+  }
+
   private boolean isOwnHeader(String name) {
     return own.stream()
         .flatMap(one -> one.secret().headers().stream())
-        .map(CredentialFields::normal)
+        .map(ForeignCredentialFilter::normal)
         .anyMatch(name::equals);
   }
 
@@ -100,12 +126,18 @@ record ForeignCredentialFilter(List<Credential> own) {
         headers.getAll(HttpHeaderNames.COOKIE).stream()
             .flatMap(line -> Stream.of(line.split(";", -1)))
             .map(String::strip)
-            .filter(cookie -> CredentialFields.isHarmlessCookie(cookie) || isOwnCookie(cookie))
+            .filter(cookie -> isHarmlessCookie(cookie) || isOwnCookie(cookie))
             .collect(Collectors.joining("; "));
     headers.remove(HttpHeaderNames.COOKIE);
     if (!kept.isEmpty()) {
       headers.set(HttpHeaderNames.COOKIE, kept);
     }
+  }
+
+  private static boolean isHarmlessCookie(String cookie) {
+    return COOKIES.stream().anyMatch(cookie::startsWith)
+        && !cookie.contains(",")
+        && !cookie.contains(" ");
   }
 
   private boolean isOwnCookie(String cookie) {

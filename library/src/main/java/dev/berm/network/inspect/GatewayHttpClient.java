@@ -27,67 +27,53 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
-/** Makes the gateway's own requests, each on a connection that the sandbox cannot end. */
+/**
+ * Makes the gateway's own requests to one server, each on a connection that the sandbox cannot end.
+ *
+ * @param slots shared by all servers; each piece of work under way holds one
+ */
 @SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
-final class GatewayHttpClient {
+record GatewayHttpClient(
+    TlsHandlers tls, EventLoopGroup loops, Semaphore slots, Endpoint to, Inspector.Redial redial) {
   private static final int LARGEST_REPLY = 256 << 10;
   private static final int TIMEOUT_SECONDS = 30;
-  private static final int MAX_AT_ONCE = 32;
 
-  private final TlsHandlers tls;
-  private final EventLoopGroup loops;
-  private final Semaphore slots = new Semaphore(MAX_AT_ONCE);
-
-  GatewayHttpClient(TlsHandlers tls, EventLoopGroup loops) {
-    this.tls = tls;
-    this.loops = loops;
-  }
-
-  /** Waits for the work under way, so that a token that has been issued is also saved. */
-  void finish() {
-    slots.acquireUninterruptibly(MAX_AT_ONCE);
-  }
-
-  /** For one server. */
-  record Sender(GatewayHttpClient client, Endpoint to, Inspector.Redial redial) {
-    /** Runs blocking work off the event loop. */
-    CompletableFuture<Optional<ErrorResponse>> offEventLoop(
-        Supplier<Optional<ErrorResponse>> work) {
-      if (!client.slots.tryAcquire()) {
-        String reason = "too many requests for tokens are under way; try again";
-        return CompletableFuture.completedFuture(Optional.of(ErrorResponse.failure(to, reason)));
-      }
-      return CompletableFuture.supplyAsync(work, task -> Thread.ofPlatform().daemon().start(task))
-          .whenComplete((_, _) -> client.slots.release());
+  /** Runs blocking work off the event loop. */
+  CompletableFuture<Optional<ErrorResponse>> offEventLoop(Supplier<Optional<ErrorResponse>> work) {
+    if (!slots.tryAcquire()) {
+      String reason = "too many requests for tokens are under way; try again";
+      return CompletableFuture.completedFuture(Optional.of(ErrorResponse.failure(to, reason)));
     }
+    return CompletableFuture.supplyAsync(work, task -> Thread.ofPlatform().daemon().start(task))
+        .whenComplete((_, _) -> slots.release());
+  }
 
-    OAuthLogin.Reply send(FullHttpRequest request) throws IOException {
-      CompletableFuture<OAuthLogin.Reply> reply = new CompletableFuture<>();
-      SslHandler encryption = client.tls.towardsServer(to, List.of(HttpInspector.HTTP_1));
-      Channel channel = NativeTransport.adopt(redial.open());
-      if (!channel.isActive()) {
-        reply.completeExceptionally(new IOException("the server hung up"));
-      }
-      channel
-          .pipeline()
-          .addLast(
-              encryption,
-              new HttpClientCodec(),
-              new HttpContentDecompressor(LARGEST_REPLY),
-              new HttpObjectAggregator(LARGEST_REPLY),
-              receiver(reply));
-      client.loops.register(channel).addListener(_ -> channel.writeAndFlush(request));
-      try {
-        return reply.orTimeout(TIMEOUT_SECONDS, TimeUnit.SECONDS).join();
-      } catch (CompletionException e) {
-        throw new IOException(
-            e.getCause() instanceof TimeoutException
-                ? "the server did not answer in " + TIMEOUT_SECONDS + " seconds"
-                : e.getMessage(),
-            e);
-      } finally {
-        channel.close();
-      }
+  OAuthLogin.Reply send(FullHttpRequest request) throws IOException {
+    CompletableFuture<OAuthLogin.Reply> reply = new CompletableFuture<>();
+    SslHandler encryption = tls.towardsServer(to, List.of(HttpInspector.HTTP_1));
+    Channel channel = NativeTransport.adopt(redial.open());
+    if (!channel.isActive()) {
+      reply.completeExceptionally(new IOException("the server hung up"));
+    }
+    channel
+        .pipeline()
+        .addLast(
+            encryption,
+            new HttpClientCodec(),
+            new HttpContentDecompressor(LARGEST_REPLY),
+            new HttpObjectAggregator(LARGEST_REPLY),
+            receiver(reply));
+    loops.register(channel).addListener(_ -> channel.writeAndFlush(request));
+    try {
+      return reply.orTimeout(TIMEOUT_SECONDS, TimeUnit.SECONDS).join();
+    } catch (CompletionException e) {
+      throw new IOException(
+          e.getCause() instanceof TimeoutException
+              ? "the server did not answer in " + TIMEOUT_SECONDS + " seconds"
+              : e.getMessage(),
+          e);
+    } finally {
+      channel.close();
     }
   }
 

@@ -13,6 +13,7 @@ import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -23,13 +24,14 @@ import java.util.concurrent.TimeUnit;
 public final class HttpInspector {
   static final String HTTP_1 = "http/1.1";
   static final String HTTP_2 = "h2";
+  private static final int MAX_TOKEN_REQUESTS = 32;
 
   private final EffectivePolicy policy;
   private final SecretStore store;
   private final NetworkAudit audit;
   private final TlsHandlers tls;
   private final EventLoopGroup loops;
-  private final GatewayHttpClient own;
+  private final Semaphore tokenRequests = new Semaphore(MAX_TOKEN_REQUESTS);
 
   public HttpInspector(
       EffectivePolicy policy, SecretStore store, NetworkAudit audit, InterceptionContext context) {
@@ -38,7 +40,6 @@ public final class HttpInspector {
     this.audit = audit;
     this.loops = NativeTransport.newEventLoops();
     this.tls = new TlsHandlers(context);
-    this.own = new GatewayHttpClient(tls, loops);
   }
 
   /** Loads ahead what the first connection needs. If this fails, that connection says why. */
@@ -61,7 +62,8 @@ public final class HttpInspector {
             .toList();
     Optional<SslHandler> outer =
         encrypted ? Optional.of(tls.towardsServer(to, offered)) : Optional.empty();
-    GatewayHttpClient.Sender sender = new GatewayHttpClient.Sender(own, to, connection.redial());
+    GatewayHttpClient sender =
+        new GatewayHttpClient(tls, loops, tokenRequests, to, connection.redial());
     RequestFilter filter = new RequestFilter(encrypted, policy.requests(), store, audit, sender);
     EventLoop loop = loops.next();
     SocketChannel client = NativeTransport.adopt(connection.client());
@@ -85,7 +87,7 @@ public final class HttpInspector {
 
   /** Waits for the token requests under way, since a lost reply ends a login. */
   public void finishLogins() {
-    own.finish();
+    tokenRequests.acquireUninterruptibly(MAX_TOKEN_REQUESTS);
   }
 
   /** Ends the threads, and any connection that is left. */

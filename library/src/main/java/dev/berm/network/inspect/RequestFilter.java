@@ -49,7 +49,7 @@ final class RequestFilter {
   private final List<OAuthLogin> logins;
   private final NetworkAudit audit;
   final SecretStore store;
-  final GatewayHttpClient.Sender sender;
+  final GatewayHttpClient sender;
   private Optional<ErrorResponse> failure = Optional.empty();
   private Map<String, String> replacements = Map.of();
   private Scrubber scrubber = new Scrubber(replacements);
@@ -59,7 +59,7 @@ final class RequestFilter {
       RequestRules rules,
       SecretStore store,
       NetworkAudit audit,
-      GatewayHttpClient.Sender sender) {
+      GatewayHttpClient sender) {
     this.to = sender.to();
     this.encrypted = encrypted;
     this.rules = rules;
