@@ -41,26 +41,19 @@ public final class WriteGate implements AutoCloseable {
   private Optional<Fd> store = Optional.empty();
   private boolean started;
 
-  public WriteGate(Project project, GateTable table, Landlock landlock) {
-    this(project, table, landlock, socketPair());
-  }
-
-  /** For an init that has connected to the supervisor by itself. This owns the connection. */
-  public WriteGate(Project project, GateTable table, Landlock landlock, Fd connection) {
-    this(project, table, landlock, connection, List.of());
-  }
-
-  private WriteGate(Project project, GateTable table, Landlock landlock, Fd.Pair ends) {
-    this(project, table, landlock, ends.first(), List.of(ends.second()));
-  }
-
-  private WriteGate(
-      Project project, GateTable table, Landlock landlock, Fd questions, List<Fd> toSend) {
+  /** The connection is that of an init which has connected by itself. This owns it. */
+  public WriteGate(Project project, GateTable table, Landlock landlock, Optional<Fd> connection) {
     this.project = project;
     this.table = table;
     this.landlock = landlock;
-    this.questions = questions;
-    this.toSend = toSend;
+    if (connection.isPresent()) {
+      questions = connection.get();
+      toSend = List.of();
+    } else {
+      Fd.Pair ends = socketPair();
+      questions = ends.first();
+      toSend = List.of(ends.second());
+    }
     requestEnds = socketPair();
     requests = new MessageFraming(requestEnds.first());
   }

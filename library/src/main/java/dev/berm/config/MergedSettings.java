@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Every setting of a run, from the weakest layer to the strongest.
@@ -92,23 +93,19 @@ public record MergedSettings(
     return PolicyFile.parse(toml, name, SettingSource.POLICY_FILE);
   }
 
-  private interface Source {
-    Optional<byte[]> read() throws IOException;
-  }
-
   public static Optional<byte[]> content(FilePath file, String name) {
-    return content(
-        file, name, () -> NoFollowFiles.read(ResolvedPath.real(file), PolicyFile.MAX_SIZE));
+    return content(null, file, name);
   }
 
-  /** A file that a run has deleted still counts, or one run could weaken the next. */
-  private static Optional<byte[]> content(Project project, FilePath file, String name) {
-    return content(file, name, () -> SavedFiles.read(project, file, PolicyFile.MAX_SIZE));
-  }
-
-  private static Optional<byte[]> content(FilePath file, String name, Source source) {
+  /**
+   * With a project, a file that a run has deleted still counts, or one run could weaken the next.
+   */
+  private static Optional<byte[]> content(@Nullable Project project, FilePath file, String name) {
     try {
-      Optional<byte[]> content = source.read();
+      Optional<byte[]> content =
+          project == null
+              ? NoFollowFiles.read(ResolvedPath.real(file), PolicyFile.MAX_SIZE)
+              : SavedFiles.read(project, file, PolicyFile.MAX_SIZE);
       if (content.isEmpty() && Stat.is(file, Stat.Kind.LINK)) {
         throw new IOException("it is a link to a missing file");
       }

@@ -87,7 +87,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
   }
 
   private void useGate(GateTable table) {
-    WriteGate gate = new WriteGate(spec.project(), table, landlock);
+    WriteGate gate = new WriteGate(spec.project(), table, landlock, Optional.empty());
     if (servesGuest) {
       gate.expectFileServer(Namespaces.SHARED);
     }

@@ -53,9 +53,8 @@ final class GateSocket {
       if (connection.isEmpty()) {
         return Optional.of("it cannot reach Berm's socket");
       }
-      guest.useGate(
-          new WriteGate(
-              spec.project(), GateTable.inImage(spec.files(), plan), landlock, connection.get()));
+      GateTable table = GateTable.inImage(spec.files(), plan);
+      guest.useGate(new WriteGate(spec.project(), table, landlock, connection));
       return Optional.empty();
     } finally {
       NoFollowDirs.remove(folder.child(NAME));

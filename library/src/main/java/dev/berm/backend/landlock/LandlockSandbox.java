@@ -58,8 +58,8 @@ final class LandlockSandbox implements SandboxHandle {
       undo.addLast(files::close);
       rules = new LandlockRules(files, spec.enforcement());
       broker.allow(rules);
-      WriteGate gate =
-          new WriteGate(spec.project(), new GateTable(spec.files(), rules.plan, false), landlock);
+      GateTable table = new GateTable(spec.files(), rules.plan, false);
+      WriteGate gate = new WriteGate(spec.project(), table, landlock, Optional.empty());
       undo.addLast(gate::close);
       interceptor.use(gate);
     } catch (IOException e) {
