@@ -60,6 +60,16 @@ public record Setting(
     return key == PolicyKey.SET ? value.substring(0, value.indexOf('=')) + "=..." : value;
   }
 
+  /** Checks the name of an environment variable, for {@link #as}. */
+  public static String variableName(String text, boolean mayBePrefix) {
+    if (!text.matches("[A-Za-z_][A-Za-z0-9_.-]*" + (mayBePrefix ? "\\*?" : ""))) {
+      String shown = text.contains("=") ? text.substring(0, text.indexOf('=')) + "=..." : text;
+      throw new IllegalArgumentException(
+          '"' + shown + "\" is not a variable's name; use letters, digits and underscores");
+    }
+    return text;
+  }
+
   /** Parses the value, and turns an IllegalArgumentException into an error that says where. */
   public <T> T as(Function<String, T> parser) {
     try {

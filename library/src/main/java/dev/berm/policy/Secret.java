@@ -87,7 +87,7 @@ public record Secret(
     field(table, "prefix").ifPresent(item -> item.as(Secret::plainWord));
     Secret secret =
         new Secret(
-            table.required("env").getFirst().as(name -> VariableRules.name(name, false)),
+            table.required("env").getFirst().as(name -> Setting.variableName(name, false)),
             List.copyOf(hosts),
             field(table, "header")
                 .map(item -> List.of(item.as(Secret::headerName)))

@@ -43,11 +43,11 @@ final class VariableRules {
     for (Setting setting : settings.all()) {
       String text = setting.value();
       if (setting.key() == PolicyKey.PASS) {
-        pass(host, setting.as(name -> name(name, true)), setting.rule(), variables);
+        pass(host, setting.as(name -> Setting.variableName(name, true)), setting.rule(), variables);
       } else if (setting.key() == PolicyKey.SET) {
         int equals = text.indexOf('=');
         variables.put(
-            setting.as(_ -> name(text.substring(0, equals), false)),
+            setting.as(_ -> Setting.variableName(text.substring(0, equals), false)),
             new Variable(text.substring(equals + 1), setting.rule()));
       }
     }
@@ -55,15 +55,6 @@ final class VariableRules {
         variables.put(
             secret.variable(), new Variable(secret.placeholder(), secret.table().rule())));
     return Collections.unmodifiableSortedMap(variables);
-  }
-
-  static String name(String text, boolean mayBePrefix) {
-    if (!text.matches("[A-Za-z_][A-Za-z0-9_.-]*" + (mayBePrefix ? "\\*?" : ""))) {
-      String shown = text.contains("=") ? text.substring(0, text.indexOf('=')) + "=..." : text;
-      throw new IllegalArgumentException(
-          '"' + shown + "\" is not a variable's name; use letters, digits and underscores");
-    }
-    return text;
   }
 
   private static void pass(

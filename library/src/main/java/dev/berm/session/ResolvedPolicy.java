@@ -66,7 +66,13 @@ public record ResolvedPolicy(
 
   SecretStore openSecrets() {
     return SecretStore.open(
-        host, policy, toolchains.tokens(), agentSecrets.sources(), agentSecrets.logins());
+        host,
+        policy.settings(),
+        policy.files().rules(),
+        policy.secrets(),
+        toolchains.tokens(),
+        agentSecrets.sources(),
+        agentSecrets.logins());
   }
 
   /** Writes the toolchains' and agents' settings, with placeholders for their secrets. */

@@ -1,12 +1,13 @@
 package dev.berm.policy.secret;
 
 import dev.berm.BermException;
+import dev.berm.config.MergedSettings;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
-import dev.berm.policy.EffectivePolicy;
+import dev.berm.core.rules.FileRules;
 import dev.berm.policy.Secret;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
@@ -15,7 +16,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the source that a [[secrets]] entry names. No error repeats a value. */
-record SecretSources(HostEnvironment host, EffectivePolicy policy, Secret secret) {
+record SecretSources(
+    HostEnvironment host, MergedSettings settings, FileRules rules, Secret secret) {
   private static final int MAX_SIZE = 16 << 10;
   private static final int SHORTEST = 4;
   private static final List<String> AWS_EXPORT = List.of("aws", "configure", "export-credentials");
@@ -58,7 +60,7 @@ record SecretSources(HostEnvironment host, EffectivePolicy policy, Secret secret
   }
 
   private String given(String variable) {
-    return Secret.variableValue(host, policy.settings(), variable).orElse("").strip();
+    return Secret.variableValue(host, settings, variable).orElse("").strip();
   }
 
   private String awsProfile() {
@@ -72,14 +74,14 @@ record SecretSources(HostEnvironment host, EffectivePolicy policy, Secret secret
     // A sandbox may be able to change a link on the way, so that is followed only once.
     boolean linksAreSafe =
         ResolvedPath.of(file).links().stream()
-            .noneMatch(link -> policy.files().rules().mayWrite(link.path().parent()).allowed());
+            .noneMatch(link -> rules.mayWrite(link.path().parent()).allowed());
     FilePath watched = linksAreSafe ? file : ResolvedPath.real(file);
     return new FileSource(watched, valueIn(OsText.decode(content)), this::valueIn);
   }
 
   private SecretSource command(List<String> words) throws IOException {
     return new CommandSource(() -> {
-      String text = HostCommand.run(host, policy.files().rules(), words);
+      String text = HostCommand.run(host, rules, words);
       long now = System.currentTimeMillis();
       long until = secret.refreshMillis().map(millis -> now + millis).orElse(Long.MAX_VALUE);
       return new CommandSource.Output(

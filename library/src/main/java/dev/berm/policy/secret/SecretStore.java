@@ -1,7 +1,8 @@
 package dev.berm.policy.secret;
 
+import dev.berm.config.MergedSettings;
 import dev.berm.core.rules.Endpoint;
-import dev.berm.policy.EffectivePolicy;
+import dev.berm.core.rules.FileRules;
 import dev.berm.policy.Secret;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
@@ -26,7 +27,9 @@ public final class SecretStore {
    */
   public static SecretStore open(
       HostEnvironment host,
-      EffectivePolicy policy,
+      MergedSettings settings,
+      FileRules rules,
+      List<Secret> wanted,
       Map<String, String> found,
       Map<String, SecretSource> stored,
       List<OAuthLogin.Store> stores) {
@@ -37,13 +40,13 @@ public final class SecretStore {
       secrets.logins.add(login);
       login.credentials().forEach(token -> tokens.put(token.secret().variable(), token));
     }
-    for (Secret secret : policy.secrets()) {
+    for (Secret secret : wanted) {
       String name = secret.variable();
       Credential credential = tokens.get(name);
       if (credential == null) {
         SecretSource source = stored.get(name);
         if (source == null || secret.file().isPresent() || !secret.command().isEmpty()) {
-          source = new SecretSources(host, policy, secret).open(found.get(name));
+          source = new SecretSources(host, settings, rules, secret).open(found.get(name));
         }
         credential = new Credential(secret, source, false);
       }
