@@ -11,6 +11,8 @@ import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.Variable;
+import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.secret.Secret;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;

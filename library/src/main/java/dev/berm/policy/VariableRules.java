@@ -6,6 +6,7 @@ import dev.berm.config.Setting;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.Variable;
+import dev.berm.policy.secret.Secret;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;

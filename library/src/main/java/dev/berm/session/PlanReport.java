@@ -18,7 +18,7 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.Secret;
+import dev.berm.policy.secret.Secret;
 import dev.berm.state.Json;
 import dev.berm.workspace.journal.Checkpoint;
 import java.util.ArrayList;

@@ -21,7 +21,7 @@ import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
 import dev.berm.session.trace.Tracer;

@@ -9,7 +9,7 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.policy.CommandRules;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.session.Session;
 import dev.berm.workspace.overlay.HeldHome;
 import java.util.List;

@@ -4,8 +4,8 @@ import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.Glob;
-import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.SecretNames;
+import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.files.SecretNames;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -24,7 +24,7 @@ final class KnownPaths {
   KnownPaths(HostEnvironment host) {
     Stream.concat(
             DataFile.rows(KnownPaths.class, "places.txt").stream(),
-            DataFile.rows(EffectivePolicy.class, "files.txt").stream()
+            DataFile.rows(FilePolicy.class, "files.txt").stream()
                 .filter(row -> row.word(0).equals("settings")))
         .forEach(
             row -> table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1)));

@@ -1,9 +1,9 @@
 package dev.berm.network.inspect;
 
 import dev.berm.core.os.DataFile;
-import dev.berm.policy.Placeholder;
-import dev.berm.policy.Secret;
 import dev.berm.policy.secret.Credential;
+import dev.berm.policy.secret.Placeholder;
+import dev.berm.policy.secret.Secret;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;

@@ -5,9 +5,9 @@ import static dev.berm.policy.secret.LoginTokens.Part.ID;
 import static dev.berm.policy.secret.LoginTokens.Part.KEY;
 import static dev.berm.policy.secret.LoginTokens.Part.REFRESH;
 
-import dev.berm.policy.Placeholder;
 import dev.berm.policy.secret.LoginTokens;
 import dev.berm.policy.secret.LoginTokens.Part;
+import dev.berm.policy.secret.Placeholder;
 import dev.berm.state.Json;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;

@@ -8,7 +8,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Limit;
 import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;

@@ -1,7 +1,5 @@
 package dev.berm.policy.secret;
 
-import dev.berm.policy.Placeholder;
-import dev.berm.policy.Secret;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;

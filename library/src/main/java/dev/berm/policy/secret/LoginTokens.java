@@ -1,7 +1,5 @@
 package dev.berm.policy.secret;
 
-import dev.berm.policy.Placeholder;
-import dev.berm.policy.Secret;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.Base64;

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Endpoint;
-import dev.berm.policy.Secret;
 import dev.berm.policy.secret.LoginTokens.Part;
 import dev.berm.state.Json;
 import java.io.Closeable;

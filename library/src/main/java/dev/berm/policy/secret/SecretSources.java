@@ -8,7 +8,6 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.FileRules;
-import dev.berm.policy.Secret;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;

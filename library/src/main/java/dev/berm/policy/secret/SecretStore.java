@@ -3,7 +3,6 @@ package dev.berm.policy.secret;
 import dev.berm.config.MergedSettings;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.FileRules;
-import dev.berm.policy.Secret;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.HashMap;

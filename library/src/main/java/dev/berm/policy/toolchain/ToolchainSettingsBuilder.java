@@ -10,7 +10,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.policy.Secret;
+import dev.berm.policy.secret.Secret;
 import dev.berm.state.HostEnvironment;
 import java.util.HashMap;
 import java.util.List;

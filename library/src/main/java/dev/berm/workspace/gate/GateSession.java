@@ -8,7 +8,7 @@ import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.os.Diagnostics;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;

@@ -8,7 +8,7 @@ import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Repository;
 import dev.berm.git.provenance.Blob;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.SecretFiles;
+import dev.berm.policy.files.SecretFiles;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;

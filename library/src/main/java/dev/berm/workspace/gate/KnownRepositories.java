@@ -9,7 +9,7 @@ import dev.berm.git.filter.ExecutedPaths;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.Repository;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;

@@ -3,7 +3,7 @@ package dev.berm.workspace.gate;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.workspace.gate.GateRequest.Operation;
 import dev.berm.workspace.hidden.RedactedFiles;
 import java.io.IOException;

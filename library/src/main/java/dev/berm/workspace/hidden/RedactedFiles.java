@@ -20,7 +20,7 @@ import dev.berm.git.format.ConfigEditor;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.OpenFiles;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -8,7 +8,7 @@ import dev.berm.core.rules.Glob;
 import dev.berm.git.format.IndexEntry;
 import dev.berm.git.format.Repository;
 import dev.berm.git.format.StagedFiles;
-import dev.berm.policy.SecretFiles;
+import dev.berm.policy.files.SecretFiles;
 import dev.berm.policy.plan.GitFiles;
 import java.io.IOException;
 import java.util.HashMap;

@@ -5,7 +5,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.os.FilePath;
 import dev.berm.os.Diagnostics;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;

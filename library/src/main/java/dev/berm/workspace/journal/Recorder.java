@@ -9,7 +9,7 @@ import dev.berm.git.format.RefUpdate;
 import dev.berm.git.format.RefUpdates;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;

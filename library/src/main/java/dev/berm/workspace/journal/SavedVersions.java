@@ -10,7 +10,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Reflink;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -14,7 +14,7 @@ import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.PackedRefs;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeSelection;

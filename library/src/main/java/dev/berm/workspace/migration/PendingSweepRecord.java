@@ -10,7 +10,7 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;

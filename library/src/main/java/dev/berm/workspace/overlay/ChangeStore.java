@@ -8,7 +8,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;

@@ -6,7 +6,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.RefFiles;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;

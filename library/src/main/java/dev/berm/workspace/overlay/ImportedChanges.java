@@ -5,7 +5,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import java.io.IOException;
 import java.util.Optional;
 

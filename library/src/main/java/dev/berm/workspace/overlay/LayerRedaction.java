@@ -7,7 +7,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.CredentialFilter;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.FilePolicy;
+import dev.berm.policy.files.FilePolicy;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

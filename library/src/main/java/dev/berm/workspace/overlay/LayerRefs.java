@@ -11,7 +11,7 @@ import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefView;
 import dev.berm.git.format.ReflogEdit;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;

@@ -10,7 +10,7 @@ import dev.berm.git.filter.GitTargets;
 import dev.berm.git.provenance.AppliedObjects;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.ApplyJournal;
 import dev.berm.workspace.apply.GitApply;

@@ -9,7 +9,7 @@ import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.filter.GitTargets;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.os.FileContents;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import java.util.Optional;
 
 /**

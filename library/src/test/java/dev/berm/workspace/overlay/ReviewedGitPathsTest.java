@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.policy.files.ProtectedPaths;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
