@@ -3,12 +3,14 @@ package dev.berm.git.provenance;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.PackIndex;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.LongStream;
@@ -33,16 +35,17 @@ public final class AppliedObjects {
     this.store = store;
   }
 
-  /** A file somewhere in a git folder. */
+  /** A file somewhere in a git folder. Case is ignored, as some file systems ignore it. */
   public void addGitFile(FilePath path, FilePath held) {
     FilePath folder = path.parent();
+    String name = path.name().toLowerCase(Locale.ROOT);
     try {
-      if (path.name().equals("config")) {
+      if (name.equals("config")) {
         addConfig(path, held);
-      } else if (folder.parent().name().equals("objects")) {
-        if (folder.name().length() == 2 && GitObjects.isId(folder.name() + path.name())) {
-          addObject(folder.parent(), folder.name() + path.name());
-        } else if (folder.name().equals("pack") && PackIndex.isIndex(path.name())) {
+      } else if (folder.parent().name().equalsIgnoreCase("objects")) {
+        if (folder.name().length() == 2 && GitObjects.isId(GitPath.objectId(path))) {
+          addObject(folder.parent(), GitPath.objectId(path));
+        } else if (folder.name().equalsIgnoreCase("pack") && PackIndex.isIndex(name)) {
           addPackIndex(folder.parent(), held);
         }
       }

@@ -11,9 +11,12 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.util.HexFormat;
+import java.util.Locale;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ProvenanceStoreTest extends ProvenanceFixture {
   private FilePath objects() {
@@ -104,12 +107,14 @@ class ProvenanceStoreTest extends ProvenanceFixture {
     }
   }
 
-  @Test
-  void aNewRepositoryWhoseApplyWasCutShortIsNotTrusted() throws Exception {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aNewRepositoryWhoseApplyWasCutShortIsNotTrusted(boolean upperCase) throws Exception {
     user("git init -q ../held; cd ../held; commit .envrc planted; rm .envrc");
     String object = user("cd ../held; object HEAD");
+    String spelt = upperCase ? object.toUpperCase(Locale.ROOT).replace(".GIT", ".git") : object;
     new AppliedObjects(project)
-        .addGitFile(root.resolve("new/" + object), top.resolve("held/" + object));
+        .addGitFile(root.resolve("new/" + spelt), top.resolve("held/" + object));
     user("cp -r ../held new; cp -r ../held users");
     assertThat(trusts("users/.envrc", "planted")).isTrue();
     assertThat(trusts("new/.envrc", "planted")).isFalse();
