@@ -2,6 +2,7 @@ package dev.berm.api;
 
 import dev.berm.BermException;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.OptionWord;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
@@ -142,7 +143,7 @@ public final class Policy {
      * {@code --memory=4G}.
      */
     public Builder option(String word) {
-      request = request.with(checked(word));
+      request = request.with(OptionWord.parse(checked(word)));
       startInProject &= !word.startsWith(RunRequest.PROJECT);
       return this;
     }

@@ -33,16 +33,17 @@ public record Setting(
   }
 
   /** An option of the command line. Only a switch goes without a value. */
-  public static Setting option(String flag, Optional<String> value) {
+  public static Setting option(OptionWord word) {
+    String flag = word.flag();
+    Optional<String> value = word.value();
     if (flag.equals(PolicyKey.PASS.flag()) && value.isPresent()) {
       return flag(value.get().contains("=") ? PolicyKey.SET : PolicyKey.PASS, value.get());
     }
     for (PolicyKey key : PolicyKey.values()) {
       if (!flag.isEmpty() && key.flag().equals(flag)) {
-        if (value.isPresent() && key.isSwitch()) {
-          throw new BermException(flag + " takes no value; write it alone");
-        }
-        if (value.isEmpty() && !key.isSwitch()) {
+        if (key.isSwitch()) {
+          word.requireNoValue();
+        } else if (value.isEmpty()) {
           throw new BermException(flag + " needs a value; write " + flag + "=VALUE");
         }
         return flag(key, value.orElse("true"));

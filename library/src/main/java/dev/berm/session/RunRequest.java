@@ -1,7 +1,7 @@
 package dev.berm.session;
 
-import dev.berm.BermException;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.OptionWord;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
@@ -44,12 +44,9 @@ public record RunRequest(
         Optional.empty(), List.of(), List.of(), Optional.empty(), false, List.of(), resolved);
   }
 
-  /** Parses an option that is given as one word, such as {@code --memory=4G}, and adds it. */
-  public RunRequest with(String word) {
-    int equals = word.indexOf('=');
-    String flag = equals < 0 ? word : word.substring(0, equals);
-    String value = equals < 0 ? "" : word.substring(equals + 1);
-    return switch (flag) {
+  public RunRequest with(OptionWord option) {
+    String value = option.value().orElse("");
+    return switch (option.flag()) {
       case PROJECT -> in(value);
       case POLICY ->
           new RunRequest(
@@ -62,21 +59,22 @@ public record RunRequest(
               resolved);
       case CONTINUE ->
           new RunRequest(project, policyFiles, flags, Optional.of(value), trace, command, resolved)
-              .with(PolicyKey.REVIEW.flag());
+              .with(List.of(Setting.flag(PolicyKey.REVIEW, "true")));
       case TRACE -> {
-        if (equals >= 0) {
-          throw new BermException(TRACE + " takes no value; write it alone");
-        }
-        yield new RunRequest(project, policyFiles, flags, continued, true, command, resolved);
+        option.requireNoValue();
+        yield traced();
       }
-      default ->
-          with(List.of(Setting.option(flag, equals < 0 ? Optional.empty() : Optional.of(value))));
+      default -> with(List.of(Setting.option(option)));
     };
   }
 
   public RunRequest with(List<Setting> settings) {
     return new RunRequest(
         project, policyFiles, plus(flags, settings), continued, trace, command, resolved);
+  }
+
+  public RunRequest traced() {
+    return new RunRequest(project, policyFiles, flags, continued, true, command, resolved);
   }
 
   public RunRequest in(String folder) {

@@ -2,6 +2,7 @@ package dev.berm.server;
 
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.OptionWord;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.rules.Endpoint;
@@ -65,11 +66,7 @@ public record SandboxPolicyInputs(
   private MergedSettings written() {
     List<Setting> settings =
         new ArrayList<>(MergedSettings.parse(Base64.getDecoder().decode(file), template + ".toml"));
-    for (String option : options) {
-      String[] parts = option.split("=", 2);
-      settings.add(
-          Setting.option(parts[0], parts.length > 1 ? Optional.of(parts[1]) : Optional.empty()));
-    }
+    options.forEach(option -> settings.add(Setting.option(OptionWord.parse(option))));
     for (Setting setting : settings) {
       if (NEED_A_USER.contains(setting.key()) && !setting.value().equals("false")) {
         throw setting.fault(

@@ -3,6 +3,7 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.api.Policy;
 import dev.berm.config.DidYouMean;
+import dev.berm.config.OptionWord;
 import dev.berm.session.RunRequest;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -14,12 +15,13 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * Splits a command line into options and plain words. {@link RunRequest#with(String)} interprets
- * the options of a run. This is written by hand because picocli would double the start-up time.
+ * Splits a command line into options and plain words. {@link RunRequest#with(OptionWord)}
+ * interprets the options of a run. This is written by hand because picocli would double the
+ * start-up time.
  */
 final class Arguments {
   private final Map<String, String> values = new HashMap<>();
-  private final List<String> runOptions = new ArrayList<>();
+  private final List<OptionWord> runOptions = new ArrayList<>();
   private final List<String> words = new ArrayList<>();
   private int dashes = -1;
   private boolean help;
@@ -44,23 +46,20 @@ final class Arguments {
   }
 
   private void readOption(String name, List<Option> known, String word, Deque<String> rest) {
-    int equals = word.indexOf('=');
-    Option option = find(name, known, equals < 0 ? word : word.substring(0, equals));
-    String value = equals < 0 ? "" : word.substring(equals + 1);
-    String joined = word;
-    if (option.arity() == Option.Arity.NONE && equals >= 0) {
-      throw new BermException(option + " takes no value; write it alone");
-    }
-    if (equals < 0 && (option.arity() == Option.Arity.ONE || option.arity() == Option.Arity.LIST)) {
+    OptionWord given = OptionWord.parse(word);
+    Option option = find(name, known, given.flag());
+    if (option.arity() == Option.Arity.NONE) {
+      given.requireNoValue();
+    } else if (option.arity() != Option.Arity.OPTIONAL && given.value().isEmpty()) {
       if (rest.isEmpty() || rest.getFirst().startsWith("--")) {
         throw new BermException(option + " needs a value; see: berm " + name + " --help");
       }
-      value = rest.removeFirst();
-      joined = word + "=" + value;
+      given = new OptionWord(given.flag(), Optional.of(rest.removeFirst()));
     }
     if (option.forRun()) {
-      runOptions.add(joined);
+      runOptions.add(given);
     }
+    String value = given.value().orElse("");
     String earlier = option.arity() == Option.Arity.LIST ? values.get(option.flag()) : null;
     values.put(option.flag(), earlier == null ? value : earlier + "," + value);
   }
@@ -123,20 +122,22 @@ final class Arguments {
 
   /** The options of a run, each as one word. */
   List<String> runOptions() {
-    return List.copyOf(runOptions);
+    return runOptions.stream().map(OptionWord::toString).toList();
   }
 
   Policy policy() {
     Policy.Builder builder = Policy.builder();
-    runOptions.forEach(builder::option);
+    for (OptionWord option : runOptions) {
+      builder.option(option.toString());
+    }
     return builder.build();
   }
 
   /** For the commands that need more of a policy than the public API shows. */
   RunRequest request(List<String> command) {
     RunRequest request = RunRequest.EMPTY.running(command);
-    for (String word : runOptions) {
-      request = request.with(word);
+    for (OptionWord option : runOptions) {
+      request = request.with(option);
     }
     return request;
   }

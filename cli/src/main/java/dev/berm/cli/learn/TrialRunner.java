@@ -71,7 +71,7 @@ final class TrialRunner implements AutoCloseable {
 
   private Trial execute(ResolvedPolicy resolved, Set<Grant> grants) {
     try {
-      RunRequest request = RunRequest.of(resolved).with(RunRequest.TRACE).running(command);
+      RunRequest request = RunRequest.of(resolved).traced().running(command);
       RunResult result = Session.run(resolved.host(), request, ForegroundCommand::new, this::warn);
       result.failures().forEach(diagnostics::report);
       for (Limit limit : result.reached()) {

@@ -4,6 +4,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.config.OptionWord;
 import dev.berm.core.os.FilePath;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
@@ -52,7 +53,7 @@ class GateCallsTest {
             HostEnvironment.current().program());
     RunRequest request = RunRequest.EMPTY;
     for (String option : options) {
-      request = request.with(option);
+      request = request.with(OptionWord.parse(option));
     }
     return ResolvedPolicy.of(host, request);
   }
