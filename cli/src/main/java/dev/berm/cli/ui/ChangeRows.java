@@ -85,8 +85,8 @@ final class ChangeRows {
     return change.kind() != Change.Kind.MODIFIED && change.isFolder();
   }
 
-  Map<String, Object> describe() {
-    return Json.object("rows", shown, "git", git);
+  Map<String, Object> describe(List<String> notes, String fingerprint) {
+    return Json.object("rows", shown, "git", git, "notes", notes, "seen", fingerprint);
   }
 
   boolean areAll(List<Long> numbers) {

@@ -1,6 +1,5 @@
 package dev.berm.cli.ui;
 
-import dev.berm.api.HeldChanges;
 import dev.berm.api.Question;
 import dev.berm.api.Run;
 import dev.berm.audit.EventText;
@@ -10,7 +9,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** What the page can ask for. These routes are internal, and change with the page. */
 final class Routes {
@@ -36,7 +34,7 @@ final class Routes {
           "runs",
               IntStream.range(0, all.size())
                   .filter(i -> i < wanted || all.get(i).isLive())
-                  .mapToObj(i -> all.get(i).describe())
+                  .mapToObj(i -> all.get(i).summary())
                   .toList(),
           "more", all.size() > wanted,
           "waiting",
@@ -68,47 +66,25 @@ final class Routes {
   }
 
   private Object onChanges(String route, Run run, PageRequest request) {
-    ReviewRoutes review = new ReviewRoutes(run);
     UndoRoutes undo = new UndoRoutes(run);
     synchronized (changesLock) {
       return switch (route) {
-        case "changes" -> review.list();
-        case "patch" -> review.patch(request.text("seen"), request.numbers("rows"));
-        case "apply" ->
-            said(review.apply(request.text("seen"), request.numbers("rows"), consent(request)));
-        case "discard" -> said(review.discard(request.text("seen"), request.numbers("rows")));
-        case "diff" -> undo.diff(request.has("held"));
-        case "excerpt" -> undo.patch(request.has("held"), request.texts("paths"));
+        case "changes" -> ReviewRoutes.list(run);
+        case "patch", "apply", "discard" -> ReviewRoutes.onRows(route, run, request);
+        case "diff", "excerpt" -> undo.diff(route, request);
         case "undoable" -> undo.preview(request.index("step"));
-        case "undo" ->
-            said(undo.undo(request.index("step"), request.text("seen"), request.has("rest")));
+        case "undo" -> undo.undo(request.index("step"), request.text("seen"), request.has("rest"));
         default -> throw PageRequest.malformed("route");
       };
     }
-  }
-
-  private static HeldChanges.Consent[] consent(PageRequest request) {
-    return Stream.of(HeldChanges.Consent.values())
-        .filter(consent ->
-            request.has(
-                switch (consent) {
-                  case PROTECTED -> "protected";
-                  case MERGE -> "merge";
-                  case OVERWRITE -> "force";
-                }))
-        .toArray(HeldChanges.Consent[]::new);
   }
 
   private static Object line(String done) {
     return Json.object("said", Character.toUpperCase(done.charAt(0)) + done.substring(1));
   }
 
-  private static Object said(List<String> lines) {
-    return Json.object("said", lines);
-  }
-
   private Object verify(Runs.Entry run) {
-    Verification found = run.verify();
+    Verification found = Verification.of(run.file());
     return Json.object("sound", found.state().isSound(), "text", EventText.of(found));
   }
 

@@ -5,7 +5,6 @@ import dev.berm.api.Event;
 import dev.berm.api.Run;
 import dev.berm.audit.LogFile;
 import dev.berm.audit.RunLog;
-import dev.berm.audit.Verification;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.os.Ellipsis;
@@ -21,7 +20,7 @@ public final class Runs {
   private static final int MAX_COMMAND = 2000;
 
   /** One run, as it was when last listed. */
-  record Entry(Run run, Map<String, Object> start, Map<String, Object> exit, boolean isLive) {
+  record Entry(Run run, Map<String, Object> summary, boolean isLive) {
     String id() {
       return run.id();
     }
@@ -31,23 +30,8 @@ public final class Runs {
       return new LogFile(file());
     }
 
-    Verification verify() {
-      return Verification.of(file());
-    }
-
-    private RunLog file() {
+    RunLog file() {
       return new RunLog(id(), FilePath.of(run.logFile()));
-    }
-
-    Map<String, Object> describe() {
-      return Json.object(
-          "id", id(),
-          "project", start.get("project"),
-          "command", start.get("command"),
-          "started", start.get("time"),
-          "ended", exit.get("time"),
-          "live", isLive,
-          "status", exit.get("status"));
     }
   }
 
@@ -83,7 +67,7 @@ public final class Runs {
   }
 
   private boolean isInScope(Entry run) {
-    return project.isEmpty() || project.get().toString().equals(run.start.get("project"));
+    return project.isEmpty() || project.get().toString().equals(run.summary.get("project"));
   }
 
   private Entry read(Run run) {
@@ -93,12 +77,17 @@ public final class Runs {
       Map<String, Object> start = run.start().map(Event::fields).orElse(Map.of());
       Map<String, Object> exit = run.exit().map(Event::fields).orElse(Map.of());
       String command = TerminalEscaper.command(Json.list(start, "command"));
-      Map<String, Object> brief =
+      boolean live = running && exit.isEmpty();
+      Map<String, Object> summary =
           Json.object(
+              "id", run.id(),
               "project", start.get("project"),
-              "time", start.get("time"),
-              "command", Ellipsis.truncate(command, MAX_COMMAND));
-      entry = new Entry(run, brief, exit, running && exit.isEmpty());
+              "command", Ellipsis.truncate(command, MAX_COMMAND),
+              "started", start.get("time"),
+              "ended", exit.get("time"),
+              "live", live,
+              "status", exit.get("status"));
+      entry = new Entry(run, summary, live);
       if (!exit.isEmpty()) {
         ended.put(run.id(), entry);
       }

@@ -15,7 +15,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
  * The routes for a run's diff, steps and undo. An undo carries the fingerprint of the state that
@@ -25,26 +24,17 @@ record UndoRoutes(Run run) {
   private static final int MAX_NAMED = 50;
   private static final int MAX_COMMAND = 2000;
 
-  Map<String, Object> diff(boolean held) {
-    try (Diff diff = open(held)) {
-      Map<String, Object> listing = new ChangeRows(diff).describe();
-      listing.putAll(Json.object("notes", diff.notes(), "seen", diff.fingerprint()));
-      return listing;
-    }
-  }
-
-  /** Selects by name, since a live run's rows change. A name is never opened as a path. */
-  Map<String, Object> patch(boolean held, List<String> names) {
-    Set<String> wanted = Set.copyOf(names);
-    try (Diff diff = open(held)) {
+  /** An excerpt selects by name, since a live run's rows change. No name is opened as a path. */
+  Map<String, Object> diff(String route, PageRequest request) {
+    Set<String> wanted = Set.copyOf(request.texts("paths"));
+    try (Diff diff = request.has("held") ? run.heldDiff() : run.diff()) {
+      if (route.equals("diff")) {
+        return new ChangeRows(diff).describe(diff.notes(), diff.fingerprint());
+      }
       List<Change> chosen =
           diff.list().stream().filter(change -> wanted.contains(change.name())).toList();
       return ReviewRoutes.describe(diff.patch(chosen, ReviewRoutes.MAX_PATCH));
     }
-  }
-
-  private Diff open(boolean held) {
-    return held ? run.heldDiff() : run.diff();
   }
 
   /** The latest ones, the latest first. */
@@ -109,7 +99,7 @@ record UndoRoutes(Run run) {
                     : change.kind() == Change.Kind.DELETED ? "remove" : "restore"));
   }
 
-  List<String> undo(int step, String seen, boolean rest) {
+  Map<String, Object> undo(int step, String seen, boolean rest) {
     try (Undo undo = run.undoTo(step)) {
       if (!undo.fingerprint().equals(seen)) {
         throw new BermException(
@@ -126,7 +116,7 @@ record UndoRoutes(Run run) {
               + Quantity.count(count, "change")
               + (count < all.size() ? ", and left " + (all.size() - count) : "")
               + ". What was taken away is held, and Apply brings it back.";
-      return Stream.concat(Stream.of(done), undo.notes().stream()).toList();
+      return ReviewRoutes.said(done, undo.notes());
     }
   }
 }
