@@ -99,9 +99,8 @@ record ApplyDialog(
         console);
     seen.list(needConsent);
     char answer = 'n';
-    while (Prompt.isInteractive()
-        && (answer = new Prompt(console).choose("Apply them too? [y]es, [d]iff, [n]o", "ydn"))
-            == 'd') {
+    while (Console.isInteractive()
+        && (answer = console.choose("Apply them too? [y]es, [d]iff, [n]o", "ydn")) == 'd') {
       seen.show(needConsent);
       InteractiveSelection.show(
           host, new ChangeSet(set.run(), set.project(), needConsent, List.of()));
@@ -128,12 +127,11 @@ record ApplyDialog(
     boolean merge = given.test(MERGE);
     boolean force = given.test(FORCE);
     boolean rest = given.test(Option.REST);
-    if (!merge && !force && !rest && Prompt.isInteractive()) {
-      Prompt prompt = new Prompt(console);
-      merge = !merges.isEmpty() && prompt.confirm("Merge those that can be merged?");
+    if (!merge && !force && !rest && Console.isInteractive()) {
+      merge = !merges.isEmpty() && console.confirm("Merge those that can be merged?");
       rest =
           !(merge && merges.size() == conflicts.size())
-              && prompt.confirm("Apply the rest, and keep the conflicts held?");
+              && console.confirm("Apply the rest, and keep the conflicts held?");
     }
     List<PathChange> settled = new ArrayList<>();
     for (PathChange change : chosen) {

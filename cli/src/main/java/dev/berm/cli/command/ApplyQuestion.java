@@ -19,7 +19,7 @@ final class ApplyQuestion {
 
   /** Asks only in the foreground. A failure here leaves the run's exit status as it is. */
   static void afterRun(Arguments arguments, String run, Console console) {
-    if (!Prompt.isInteractive() || !new Tty(Fd.standard(0)).isForeground()) {
+    if (!Console.isInteractive() || !new Tty(Fd.standard(0)).isForeground()) {
       return;
     }
     try {
@@ -46,8 +46,7 @@ final class ApplyQuestion {
     List.of(Signal.INT, Signal.TERM, Signal.HUP, Signal.TSTP).forEach(Signal::reset);
     new SeenChanges(store).show(set.changes());
     InteractiveSelection.show(host, set);
-    if (new Prompt(console)
-        .confirmAfterFlush("Your machine may run what this says. Apply it now?")) {
+    if (console.confirmAfterFlush("Your machine may run what this says. Apply it now?")) {
       ChangeSelector all =
           new ChangeSelector(store.project(), Optional.of(store.name()), List.of());
       new ApplyDialog(host, store, all, ApplyDialog.PROTECTED::equals, console).run();

@@ -42,7 +42,7 @@ record AskCommand(HostEnvironment host, Arguments arguments, Console console)
               "version", 1,
               "run", run.id(),
               "questions", run.questions().stream().map(Question::fields).toList()));
-    } else if (Prompt.isInteractive()) {
+    } else if (Console.isInteractive()) {
       askInteractively(run);
     } else {
       List<Question> questions = run.questions();
@@ -57,7 +57,6 @@ record AskCommand(HostEnvironment host, Arguments arguments, Console console)
 
   /** Puts each question to the user, until they quit or the run ends. */
   private void askInteractively(Run run) {
-    Prompt prompt = new Prompt(console);
     boolean idle = false;
     while (run.isLive()) {
       List<Question> questions = waiting(run);
@@ -74,7 +73,8 @@ record AskCommand(HostEnvironment host, Arguments arguments, Console console)
       questions.forEach(question -> console.sayMore(describe(question)));
       Question first = questions.getFirst();
       char letter =
-          prompt.choose("Allow " + first + "? [o]nce, this [r]un, [a]lways, [n]o, [q]uit", "oranq");
+          console.choose(
+              "Allow " + first + "? [o]nce, this [r]un, [a]lways, [n]o, [q]uit", "oranq");
       if (letter == 'q') {
         return;
       }

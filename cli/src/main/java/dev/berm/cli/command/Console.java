@@ -6,14 +6,17 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.os.Tty;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** Berm's own output. Every line is escaped, since any part of it may come from a sandbox. */
+/** Berm's own output and questions. Every line is escaped, since it may quote a sandbox. */
 public final class Console {
   private final Fd reports;
   private final Fd messages;
@@ -92,14 +95,19 @@ public final class Console {
     }
   }
 
-  /** A question, with the cursor left after it. */
-  void ask(String question) {
+  /** Asks on standard error, and reads the answer. Empty if standard input has ended. */
+  private Optional<String> ask(String question) {
     try {
       flush();
       messages.write((TerminalEscaper.escape(question) + " ").getBytes(UTF_8));
     } catch (Errno e) {
       throw new BermException("ask a question", e, "check where standard error goes");
     }
+    Optional<String> line = readLine();
+    if (line.isEmpty()) {
+      sayMore("");
+    }
+    return line;
   }
 
   /** Returns false once standard output has no reader. */
@@ -115,5 +123,53 @@ public final class Console {
       }
       return false;
     }
+  }
+
+  static boolean isInteractive() {
+    return Tty.isTerminal(Fd.standard(0)) && Tty.isTerminal(Fd.standard(2));
+  }
+
+  /** Asks until it gets one of the letters. The last is also the answer if the input ends. */
+  char choose(String question, String letters) {
+    while (true) {
+      Optional<String> line = ask(question).map(text -> text.strip().toLowerCase(Locale.ROOT));
+      if (line.isEmpty()) {
+        return letters.charAt(letters.length() - 1);
+      }
+      if (!line.get().isEmpty() && letters.indexOf(line.get().charAt(0)) >= 0) {
+        return line.get().charAt(0);
+      }
+    }
+  }
+
+  boolean confirm(String question) {
+    return choose(question + " [y/n]", "yn") == 'y';
+  }
+
+  /** Only a "y" or "yes" that is typed after the question agrees. Earlier input is dropped. */
+  boolean confirmAfterFlush(String question) {
+    try {
+      new Tty(Fd.standard(0)).discardInput();
+    } catch (Errno hungUp) {
+      return false;
+    }
+    return ask(question + " [y/N]").filter(text -> text.strip().matches("(?i)y|yes")).isPresent();
+  }
+
+  /** Byte by byte, so that the rest of the input stays for whoever reads next. */
+  private static Optional<String> readLine() {
+    StringBuilder line = new StringBuilder();
+    byte[] one = new byte[1];
+    try {
+      while (Fd.standard(0).read(one, 0, 1) == 1) {
+        if (one[0] == '\n') {
+          return Optional.of(line.toString());
+        }
+        line.append((char) one[0]);
+      }
+    } catch (Errno e) {
+      return Optional.empty();
+    }
+    return line.isEmpty() ? Optional.empty() : Optional.of(line.toString());
   }
 }

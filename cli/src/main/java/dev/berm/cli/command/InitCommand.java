@@ -69,9 +69,7 @@ record InitCommand(HostEnvironment host, Arguments arguments, Console console)
       console.say("it grants:");
       TrustCommand.showGrants(written, console);
     }
-    if (!agreed
-        && Prompt.isInteractive()
-        && new Prompt(console).confirmAfterFlush("Trust these grants?")) {
+    if (!agreed && Console.isInteractive() && console.confirmAfterFlush("Trust these grants?")) {
       Trust.approve(project, Digest.of("SHA-256", text));
       agreed = true;
     }

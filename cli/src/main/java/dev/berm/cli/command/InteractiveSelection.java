@@ -56,7 +56,7 @@ final class InteractiveSelection {
     for (Map.Entry<FilePath, List<PathChange>> unit : units.entrySet()) {
       String what = describe(unit.getValue().getFirst()) + selector.shown(unit.getKey());
       String question = verb + " " + what + "? [y]es, [n]o, [d]iff, [a]ll the rest, [q]uit";
-      while (answer != 'a' && (answer = new Prompt(console).choose(question, "yndaq")) == 'd') {
+      while (answer != 'a' && (answer = console.choose(question, "yndaq")) == 'd') {
         show(host, new ChangeSet(set.run(), set.project(), unit.getValue(), List.of()));
       }
       if (answer == 'q') {

@@ -60,8 +60,8 @@ record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
     if (arguments.has(Option.YES)) {
       return new GrantApprover.Given();
     }
-    return Prompt.isInteractive()
-        ? new GrantApprover.Asked(new Prompt(console)::confirm)
+    return Console.isInteractive()
+        ? new GrantApprover.Asked(console::confirm)
         : new GrantApprover.Absent();
   }
 

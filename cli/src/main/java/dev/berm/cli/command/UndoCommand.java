@@ -30,7 +30,7 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
           ChangeSelection.withFolders(undo.changes(), selector.select(undo.changes()));
       if (listConflicts(undo, chosen, what, selector)
           && !arguments.has(Option.REST)
-          && !(Prompt.isInteractive() && new Prompt(console).confirm("Undo the rest?"))) {
+          && !(Console.isInteractive() && console.confirm("Undo the rest?"))) {
         console.sayMore("Nothing was changed. Add --rest to undo the rest.");
         return ApplyDialog.CONFLICT;
       }
