@@ -73,7 +73,7 @@ public final class Run {
 
   /** Passes on the events so far. A damaged line is left out; {@code berm verify} names it. */
   public void read(Consumer<Event> reader) {
-    log.read(event -> reader.accept(new Event(event)), _ -> {}, () -> false);
+    log.read(event -> reader.accept(new Event(event)));
   }
 
   /** Like {@link #read}, but goes on until the run ends or this thread is interrupted. */

@@ -87,6 +87,11 @@ public record RunLog(String id, FilePath file) {
     }
   }
 
+  /** Passes on the events so far, and skips damaged lines. */
+  public void read(Consumer<Map<String, Object>> reader) {
+    read(reader, _ -> {}, () -> false);
+  }
+
   private static void pass(
       byte[] line, long number, Consumer<Map<String, Object>> reader, LongConsumer damaged)
       throws IOException {
@@ -120,6 +125,10 @@ public record RunLog(String id, FilePath file) {
     } catch (IOException e) {
       return Map.of();
     }
+  }
+
+  public boolean isOf(FilePath project) {
+    return project.toString().equals(start().get("project"));
   }
 
   public boolean isRunning() {

@@ -24,24 +24,20 @@ public final class OwnerLog {
     Instant from = Instant.ofEpochMilli(query.number("cursor", 0, 1L << 50).orElse(0L));
     long limit = query.number("limit", 0, PAGE).orElse((long) PAGE);
     List<Object> page = new ArrayList<>();
-    run.read(
-        event -> {
-          String time = String.valueOf(event.get("time"));
-          if (page.size() < limit
-              && !"plan".equals(event.get("kind"))
-              && !Instant.parse(time).isBefore(from)) {
-            Map<String, String> fields = new LinkedHashMap<>();
-            event.forEach((name, value) ->
-                fields.put(name, value instanceof String text ? text : Json.write(value)));
-            fields.keySet().removeAll(OPERATOR_FIELDS);
-            String level = "denied".equals(event.get("verdict")) ? "warn" : "info";
-            Object kind = event.get("kind");
-            page.add(
-                Json.object("timestamp", time, "level", level, "message", kind, "fields", fields));
-          }
-        },
-        _ -> {},
-        () -> false);
+    run.read(event -> {
+      String time = String.valueOf(event.get("time"));
+      if (page.size() < limit
+          && !"plan".equals(event.get("kind"))
+          && !Instant.parse(time).isBefore(from)) {
+        Map<String, String> fields = new LinkedHashMap<>();
+        event.forEach((name, value) ->
+            fields.put(name, value instanceof String text ? text : Json.write(value)));
+        fields.keySet().removeAll(OPERATOR_FIELDS);
+        String level = "denied".equals(event.get("verdict")) ? "warn" : "info";
+        Object kind = event.get("kind");
+        page.add(Json.object("timestamp", time, "level", level, "message", kind, "fields", fields));
+      }
+    });
     return Json.object("logs", page);
   }
 }

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.api.Event;
 import dev.berm.api.Run;
 import dev.berm.audit.RunLog;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -20,8 +21,8 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
 
   /** The project's runs, the latest first. */
   Stream<RunLog> ofProject() {
-    String project = RunLookup.locateProject(host, arguments.project()).toString();
-    return RunLog.all(host).stream().filter(run -> project.equals(run.start().get("project")));
+    FilePath project = RunLookup.locateProject(host, arguments.project());
+    return RunLog.all(host).stream().filter(run -> run.isOf(project));
   }
 
   /**

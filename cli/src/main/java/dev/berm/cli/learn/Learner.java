@@ -9,7 +9,6 @@ import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -42,12 +41,10 @@ public final class Learner {
     try (TrialRunner runner = new TrialRunner(base, command, filter, diagnostics)) {
       Set<Set<Grant>> failed = new HashSet<>();
       Trial success = widen(runner, failed);
-      Map<Grant, String> reasons = new HashMap<>(proposer.granted);
+      Map<Grant, String> reasons = proposer.granted;
       PolicyMinimizer minimizer = new PolicyMinimizer(runner, reasons, failed, success);
       Trial last = minimizer.trim();
       reasons.keySet().retainAll(last.grants());
-      proposer.granted.clear();
-      proposer.granted.putAll(reasons);
 
       List<String> notes = deniedYetSucceeded(last.accesses());
       minimizer.unproven.forEach(

@@ -66,7 +66,7 @@ final class ObservedAccesses {
 
   ObservedAccesses(ResolvedPolicy resolved, RunLog run) {
     this.resolved = resolved;
-    run.read(this::take, _ -> {}, () -> false);
+    run.read(this::take);
   }
 
   /**

@@ -37,7 +37,7 @@ final class TrialRunner implements AutoCloseable {
   final Diagnostics diagnostics;
   private final List<String> command;
   private final RunFolder folder;
-  private final ReplayedInput input;
+  private final TrialStreams streams;
   private final Set<String> messages = new HashSet<>();
 
   TrialRunner(
@@ -47,7 +47,7 @@ final class TrialRunner implements AutoCloseable {
     this.filter = filter;
     this.diagnostics = diagnostics;
     this.folder = new RunFolder(base.project().state().child("learning"));
-    this.input = new ReplayedInput(base.project());
+    this.streams = new TrialStreams(base.project());
   }
 
   /** The round's changes stay held only if it succeeded. */
@@ -55,14 +55,14 @@ final class TrialRunner implements AutoCloseable {
     ResolvedPolicy resolved = setupWith(grants);
     clearRound();
     Trial trial;
-    try (StdioRedirect _ = new StdioRedirect(input)) {
-      trial = execute(resolved, Set.copyOf(grants));
+    try {
+      trial = streams.during(() -> execute(resolved, Set.copyOf(grants)));
     } catch (Errno e) {
       throw new BermException("redirect the command's streams", e, "check that all three are open");
     } finally {
       clearRound();
     }
-    input.requireWhole();
+    streams.requireWhole();
     if (trial.status() != 0 || trial.cutShort()) {
       discard(trial);
     }
@@ -94,16 +94,12 @@ final class TrialRunner implements AutoCloseable {
 
   /** Other runs may have started since, but none with this private home. */
   private static Optional<RunLog> latestLog(ResolvedPolicy resolved) {
-    String project = resolved.project().root().toString();
     String home = resolved.project().privateHome().toString();
     return RunLog.all(resolved.host()).stream()
-        .filter(run -> project.equals(run.start().get("project")))
+        .filter(run -> run.isOf(resolved.project().root()))
         .filter(run -> {
           AtomicBoolean own = new AtomicBoolean();
-          run.read(
-              event -> own.compareAndSet(false, home.equals(event.get("home"))),
-              _ -> {},
-              () -> false);
+          run.read(event -> own.compareAndSet(false, home.equals(event.get("home"))));
           return own.get();
         })
         .findFirst();
@@ -164,7 +160,7 @@ final class TrialRunner implements AutoCloseable {
 
   @Override
   public void close() {
-    input.close();
+    streams.close();
     folder.close();
   }
 

@@ -9,23 +9,32 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Poll;
+import dev.berm.os.ProcessSettings;
+import dev.berm.os.Signal;
+import dev.berm.os.Threads;
+import dev.berm.os.Tty;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Gives each round the same standard input, by recording it in a file as it is read. */
-final class ReplayedInput implements AutoCloseable {
+/**
+ * The standard streams of the rounds. Each gets the same input, which is recorded in a file as it
+ * is read. Output goes to standard error, so that standard output stays free for the policy.
+ */
+final class TrialStreams implements AutoCloseable {
   private final Fd source = duplicateInput();
   private final RunFolder folder;
   private long size;
   private boolean ended;
   private volatile @Nullable IOException failure;
 
-  ReplayedInput(Project project) {
+  TrialStreams(Project project) {
     folder = new RunFolder(project);
   }
 
@@ -37,8 +46,45 @@ final class ReplayedInput implements AutoCloseable {
     }
   }
 
+  /** Runs one round. Input that is not a terminal is replayed from its start. */
+  Trial during(Supplier<Trial> round) throws Errno {
+    Runnable restoreLimit = ProcessSettings.saveDescriptorLimit();
+    Optional<Thread> feeder = Optional.empty();
+    try (Fd output = Fd.standard(1).duplicate()) {
+      Fd.standard(1).redirect(Fd.standard(2));
+      if (!Tty.isTerminal(source)) {
+        Fd.Pair pipe = Fd.pipe();
+        try (Fd end = pipe.first()) {
+          Fd.standard(0).redirect(end);
+        }
+        feeder =
+            Optional.of(
+                Thread.ofPlatform().daemon().name("input").start(() -> feed(pipe.second())));
+      }
+      try {
+        return round.get();
+      } finally {
+        restoreSignals();
+        restoreLimit.run();
+        Fd.standard(0).redirect(source);
+        Fd.standard(1).redirect(output);
+        feeder.ifPresent(Threads::awaitEnd);
+      }
+    }
+  }
+
+  /** The run's handlers would pass these to a sandbox that is gone. */
+  private static void restoreSignals() {
+    for (Signal signal : List.of(Signal.INT, Signal.TERM, Signal.HUP, Signal.TSTP)) {
+      signal.handle(() -> signal.raiseDefault(false));
+    }
+    for (Signal signal : List.of(Signal.CONT, Signal.WINCH, Signal.USR1)) {
+      signal.handle(() -> {});
+    }
+  }
+
   /** Takes over a pipe's end, and writes to it until the input ends or the pipe has no reader. */
-  void feed(Fd pipe) {
+  private void feed(Fd pipe) {
     FilePath file = folder.path().child("input");
     try (pipe;
         FileChannel kept = FileChannel.open(file.nio(), CREATE, READ, WRITE)) {
