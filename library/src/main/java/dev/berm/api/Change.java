@@ -54,9 +54,7 @@ public final class Change {
 
   /** {@return the path as {@link HeldChanges#report} spells it, whatever the locale} */
   public String name() {
-    return change.path().within(project)
-        ? change.path().relativeTo(project)
-        : change.path().toString();
+    return change.path().shownFrom(project);
   }
 
   /** {@return what happened to it} */

@@ -90,6 +90,6 @@ record ChangeSelector(Project project, Optional<String> named, List<FilePath> pa
   }
 
   String shown(FilePath path) {
-    return path.within(project.root()) ? path.relativeTo(project.root()) : path.toString();
+    return path.shownFrom(project.root());
   }
 }
