@@ -17,6 +17,7 @@ public final class FileContents {
   private static final int SEEK_HOLE = 4;
   private static final int SET_GROUP_AND_STICKY = 03000;
   private static final int BLOCK = 1 << 16;
+  private static final long FICLONE = 0x40049409L;
 
   private FileContents() {}
 
@@ -63,6 +64,15 @@ public final class FileContents {
     }
   }
 
+  /** Whether a reflink, which takes no time, can be made at a free name. That name stays free. */
+  public static boolean canClone(FilePath from, FilePath to) throws Errno {
+    try (Fd in = NoFollowFiles.open(from);
+        Fd out = NoFollowFiles.createSeekable(to)) {
+      NoFollowDirs.remove(to);
+      return Libc.IOCTL.attempt(out.number(), FICLONE, in.number()) == 0;
+    }
+  }
+
   /** Whether a file or folder has an ACL, other attributes, or another owner or group than ours. */
   public static boolean hasAttributes(FilePath path) {
     return FileAttributes.hasAny(path)
@@ -102,9 +112,9 @@ public final class FileContents {
   private static void copyLink(OpenFolders folders, FilePath from, FilePath to, String target)
       throws Errno {
     Stat stat = Stat.of(from).orElseThrow(() -> new Errno(Errno.ENOENT));
+    folders.makeLink(to, target);
     try (NativeMemory memory = new NativeMemory()) {
       long name = memory.string(to.name());
-      Libc.SYMLINKAT.call(memory.string(target), folders.parentOf(to), name);
       long times = times(memory, stat.modified());
       Libc.UTIMENSAT.call(folders.parentOf(to), name, times, 0x100 /* AT_SYMLINK_NOFOLLOW */);
     }

@@ -18,20 +18,8 @@ import java.util.Optional;
 
 /** Makes, moves and removes a folder's entries. Like {@link NoFollowFiles}, it follows no link. */
 public final class NoFollowDirs {
-  private static final int REMOVE_FOLDER = 0x200;
 
   private NoFollowDirs() {}
-
-  private interface Call {
-    long at(int folder, long name, NativeMemory memory) throws Errno;
-  }
-
-  private static long at(FilePath path, Call call) throws Errno {
-    try (Fd folder = NoFollowFiles.locate(path.parent());
-        NativeMemory memory = new NativeMemory()) {
-      return call.at(folder.number(), memory.string(path.name()), memory);
-    }
-  }
 
   /** Fails if the new name is taken. */
   public static void move(FilePath from, FilePath to) throws Errno {
@@ -61,7 +49,9 @@ public final class NoFollowDirs {
   }
 
   public static void makeLink(FilePath path, String target) throws Errno {
-    at(path, (folder, name, memory) -> Libc.SYMLINKAT.call(memory.string(target), folder, name));
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.makeLink(path, target);
+    }
   }
 
   /** Makes a folder for its owner alone, and fails if the name is taken. */
@@ -80,7 +70,8 @@ public final class NoFollowDirs {
   /** Like {@link #removeFolder}, and returns false where that fails, as with ENOTEMPTY. */
   public static boolean tryRemoveFolder(FilePath path) {
     try {
-      return removeIfEmpty(path);
+      removeFolder(path);
+      return true;
     } catch (Errno _) {
       return false;
     }
@@ -109,13 +100,12 @@ public final class NoFollowDirs {
     }
   }
 
-  private static boolean removeIfEmpty(FilePath path) throws Errno {
-    return at(path, (folder, name, _) -> Libc.UNLINKAT.attempt(folder, name, REMOVE_FOLDER)) == 0;
-  }
-
   public static void setMode(FilePath path, int mode) throws Errno {
     if (Darwin.HERE) {
-      at(path, (folder, name, _) -> Darwin.setMode(folder, name, mode));
+      try (Fd folder = NoFollowFiles.locate(path.parent());
+          NativeMemory memory = new NativeMemory()) {
+        Darwin.setMode(folder.number(), memory.string(path.name()), mode);
+      }
       return;
     }
     try (Fd located = NoFollowFiles.locate(path);
@@ -172,7 +162,7 @@ public final class NoFollowDirs {
         if (entry.kind() != Stat.Kind.FOLDER) {
           freed += removeTree(path);
         } else if (path.toString().length() < top.toString().length() + 600) {
-          if (!removeIfEmpty(path)) {
+          if (!tryRemoveFolder(path)) {
             pending.addFirst(path);
           }
         } else {

@@ -90,6 +90,12 @@ public final class OpenFolders implements AutoCloseable {
     }
   }
 
+  void makeLink(FilePath path, String target) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      Libc.SYMLINKAT.call(memory.string(target), parentOf(path), memory.string(path.name()));
+    }
+  }
+
   /** Makes a folder for its owner alone, and fails if the name is taken. */
   public void makeFolder(FilePath path) throws Errno {
     at(Libc.MKDIRAT, path, 0700);

@@ -24,7 +24,6 @@ import java.util.Optional;
 
 /** The JVM's side of one sandbox's write gate: it answers requests, and reports at the end. */
 public final class GateSession implements AutoCloseable {
-  private static final int MAX_SHOWN = 8;
 
   private final String name;
   private final AuditLog log;
@@ -107,11 +106,12 @@ public final class GateSession implements AutoCloseable {
     try (provenance;
         temp) {
       List<String> held = filter.hostRun().finish();
-      reportFirst(filter.reporter().forUser(), "notes on git; see: berm log");
-      reportFirst(provenance.commitsTouching(filter.roles()::isProtected), "such commits");
+      diagnostics.reportFirst(filter.reporter().forUser(), "notes on git; see: berm log");
+      diagnostics.reportFirst(
+          provenance.commitsTouching(filter.roles()::isProtected), "such commits");
       if (!held.isEmpty()) {
         log.record("held", Json.object("run", name, "changes", held.size()));
-        reportFirst(held, "files are held");
+        diagnostics.reportFirst(held, "files are held");
         String run = name.equals(log.id()) ? "" : " " + name;
         diagnostics.report(
             "read what is held with berm diff%s; to accept it: berm apply --protected%s"
@@ -122,13 +122,6 @@ public final class GateSession implements AutoCloseable {
           "put back the protected files that the run deleted",
           e,
           "the next berm command in this project tries again");
-    }
-  }
-
-  private void reportFirst(List<String> lines, String what) {
-    lines.stream().limit(MAX_SHOWN).forEach(diagnostics::report);
-    if (lines.size() > MAX_SHOWN) {
-      diagnostics.report(lines.size() - MAX_SHOWN + " more " + what);
     }
   }
 }

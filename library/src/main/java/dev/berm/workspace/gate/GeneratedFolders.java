@@ -51,8 +51,7 @@ final class GeneratedFolders {
     }
     FilePath source = temp.newPath();
     for (FilePath made : exists ? List.of(source) : List.of(source, folder)) {
-      NoFollowDirs.makeFolder(made);
-      NoFollowDirs.setMode(made, Stat.of(folder.parent()).map(Stat::mode).orElse(0700));
+      NoFollowDirs.makeFolder(made, Stat.of(folder.parent()).map(Stat::mode).orElse(0700));
     }
     Stat beneath = Stat.of(folder).orElseThrow(() -> new Errno(Errno.ENOENT));
     mounts.get().bind(source, folder, true);

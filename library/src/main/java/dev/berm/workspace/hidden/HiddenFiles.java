@@ -23,7 +23,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Supplier;
 
 /**
  * Keeps hidden files hidden while a sandbox runs. A mask is a mount: the kernel detaches it when
@@ -84,7 +83,10 @@ public final class HiddenFiles implements AutoCloseable {
   public Optional<RuleSource> hiding(FilePath path) {
     Optional<FileRule> rule = tracker.candidate(path);
     if (rule.isPresent() && SecretFiles.isSecretFileRule(rule.get())) {
-      rule = afterEvents(() -> tracker.hiding(path));
+      try (Locked _ = new Locked()) {
+        tracker.search.readEvents();
+        rule = tracker.hiding(path);
+      }
     }
     return rule.map(FileRule::rule);
   }
@@ -95,10 +97,10 @@ public final class HiddenFiles implements AutoCloseable {
    */
   public void noteOwnWrite(FilePath path) {
     if (tracker.candidate(path).filter(SecretFiles::isSecretFileRule).isPresent()) {
-      afterEvents(() -> {
+      try (Locked _ = new Locked()) {
+        tracker.search.readEvents();
         tracker.announce(path);
-        return path;
-      });
+      }
     }
   }
 
@@ -113,14 +115,11 @@ public final class HiddenFiles implements AutoCloseable {
    * later runs too. It does no harm if the rename then fails.
    */
   public void moved(FilePath from, FilePath to) throws IOException {
-    lock.lock();
-    try {
+    try (Locked _ = new Locked()) {
       tracker.search.readEvents();
       tracker.move(from, to);
     } catch (BermException e) {
       throw new IOException(e.getMessage(), e);
-    } finally {
-      unlockAndWake();
     }
   }
 
@@ -149,11 +148,11 @@ public final class HiddenFiles implements AutoCloseable {
    * {@link #catchUp}, and never two at once.
    */
   public void onChange(FilePath file, Runnable action) {
-    afterEvents(() -> {
+    try (Locked _ = new Locked()) {
+      tracker.search.readEvents();
       tracker.triggers.add(file, action);
       tracker.search.follow(file, true);
-      return file;
-    });
+    }
   }
 
   /** When this returns, every earlier change has been dealt with. It costs little if none was. */
@@ -162,28 +161,26 @@ public final class HiddenFiles implements AutoCloseable {
     finishWork();
   }
 
-  private <T> T afterEvents(Supplier<T> question) {
-    lock.lock();
-    try {
-      tracker.search.readEvents();
-      return question.get();
-    } finally {
-      unlockAndWake();
+  /** Holds {@link #lock} until it is closed. */
+  private final class Locked implements AutoCloseable {
+    Locked() {
+      lock.lock();
     }
-  }
 
-  /** Events that another thread took from the queue would not wake the watcher. */
-  private void unlockAndWake() {
-    try {
-      if ((tracker.hasWork() || tracker.search.polls())
-          && !closed
-          && !Thread.currentThread().equals(thread)) {
-        wakeUp.second().writeNow(new byte[1], 0, 1);
+    /** Wakes the watcher, which events that another thread took from the queue would not do. */
+    @Override
+    public void close() {
+      try {
+        if (!closed
+            && !Thread.currentThread().equals(thread)
+            && (tracker.hasWork() || tracker.search.polls())) {
+          wakeUp.second().writeNow(new byte[1], 0, 1);
+        }
+      } catch (Errno _) {
+        // The pipe is full, so the watcher wakes anyway.
+      } finally {
+        lock.unlock();
       }
-    } catch (Errno _) {
-      // The pipe is full, so the watcher wakes anyway.
-    } finally {
-      lock.unlock();
     }
   }
 
@@ -195,12 +192,9 @@ public final class HiddenFiles implements AutoCloseable {
       finishWork();
       awaitWork();
     }
-    lock.lock();
-    try {
+    try (Locked _ = new Locked()) {
       tracker.search.close();
       wakeUp.first().close();
-    } finally {
-      lock.unlock();
     }
   }
 
@@ -214,14 +208,11 @@ public final class HiddenFiles implements AutoCloseable {
 
   /** Returns whether a walk is under way. */
   private boolean work(Runnable part) {
-    lock.lock();
-    try {
+    try (Locked _ = new Locked()) {
       if (!closed) {
         part.run();
       }
       return !closed && tracker.search.isWalking();
-    } finally {
-      unlockAndWake();
     }
   }
 
@@ -236,15 +227,12 @@ public final class HiddenFiles implements AutoCloseable {
   private void awaitWork() {
     List<Fd> sources = new ArrayList<>(List.of(wakeUp.first()));
     boolean polls;
-    lock.lock();
-    try {
+    try (Locked _ = new Locked()) {
       if (tracker.hasWork()) {
         return;
       }
       tracker.search.queue().ifPresent(sources::add);
       polls = tracker.search.polls();
-    } finally {
-      lock.unlock();
     }
     LockSupport.parkNanos(closed ? 0 : REST_NANOS);
     try {
@@ -258,15 +246,12 @@ public final class HiddenFiles implements AutoCloseable {
   /** No mount changes after this. The thread closes inotify while the sandbox is torn down. */
   @Override
   public void close() {
-    lock.lock();
-    try {
+    try (Locked _ = new Locked()) {
       if (!closed) {
         tracker.rememberOwn();
       }
       closed = true;
       wakeUp.second().close();
-    } finally {
-      lock.unlock();
     }
     LockSupport.unpark(thread);
   }

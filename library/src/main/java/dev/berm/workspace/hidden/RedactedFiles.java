@@ -99,9 +99,7 @@ public final class RedactedFiles implements AutoCloseable {
   private FilePath cover(FilePath file) throws IOException {
     Stat beneath = Stat.of(file).orElseThrow(() -> new Errno(Errno.ENOENT));
     FilePath copy = temp.newPath();
-    try (Fd out = NoFollowFiles.create(copy)) {
-      out.write(OsText.encode(view(file)));
-    }
+    NoFollowDirs.makeFile(copy, OsText.encode(view(file)));
     NoFollowDirs.setMode(copy, (beneath.mode() & 0666) | 0600);
     covers.put(file, new Cover(copy, beneath));
     return copy;

@@ -103,7 +103,9 @@ public record JournalFolder(FilePath path) {
   /** Whether the run found a git folder at this path. */
   boolean hadGitFolder(FilePath git) {
     try (Fd log = NoFollowFiles.open(log())) {
-      return LogRecord.readStart(log).stream()
+      List<LogRecord> first = new ArrayList<>();
+      LogRecord.read(log, 1, first::add); // one buffer, which has the records of the launch
+      return first.stream()
           .anyMatch(record ->
               record.kind() == LogRecord.GIT_FOLDER && record.path().equals(git.toString()));
     } catch (Errno e) {

@@ -44,7 +44,7 @@ final class JournalReader {
 
   JournalReader(JournalFolder folder) throws IOException {
     try (Fd log = NoFollowFiles.open(folder.log())) {
-      LogRecord.readAll(log, record -> take(record, folder));
+      LogRecord.read(log, Long.MAX_VALUE, record -> take(record, folder));
     }
     dropTemporaryFiles();
     markAmbiguous();

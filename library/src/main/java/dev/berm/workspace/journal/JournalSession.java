@@ -16,7 +16,6 @@ import java.util.Optional;
 
 /** One run's journal, from before its first command to the summary for the user. */
 public final class JournalSession implements AutoCloseable {
-  private static final int MAX_TOLD = 8;
 
   private final HostEnvironment host;
   private final Project project;
@@ -72,11 +71,7 @@ public final class JournalSession implements AutoCloseable {
   @Override
   public void close() {
     channel.close();
-    unsaved.stream().limit(MAX_TOLD).forEach(diagnostics::report);
-    if (unsaved.size() > MAX_TOLD) {
-      diagnostics.report(
-          unsaved.size() - MAX_TOLD + " more were not saved; see: berm log --kind unsaved");
-    }
+    diagnostics.reportFirst(unsaved, "were not saved; see: berm log --kind unsaved");
     try {
       recorder.close();
     } catch (IOException e) {

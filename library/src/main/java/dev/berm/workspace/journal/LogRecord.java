@@ -135,24 +135,13 @@ record LogRecord(
     return OsText.encode(text.append(' ').append(path).append(other).toString());
   }
 
-  /** The records that a run's launch wrote, and perhaps some more. */
-  static List<LogRecord> readStart(Fd log) throws Errno {
-    byte[] bytes = log.readUpTo(MAX_SIZE);
-    List<LogRecord> records = new ArrayList<>();
-    for (int start = 0, at = 0; at <= bytes.length; at++) {
-      if (at == bytes.length || bytes[at] == 0) {
-        parse(bytes, start, at).ifPresent(records::add);
-        start = at + 1;
-      }
-    }
-    return records;
-  }
-
-  /** Passes on each whole record, in flat memory. */
-  static void readAll(Fd log, Consumer<LogRecord> reader) throws Errno {
+  /** Passes on each whole record, in flat memory, until at least {@code enough} bytes are read. */
+  static void read(Fd log, long enough, Consumer<LogRecord> reader) throws Errno {
     byte[] buffer = new byte[2 * MAX_SIZE];
     int filled = 0;
-    for (int count; (count = log.read(buffer, filled, buffer.length - filled)) > 0; ) {
+    long left = enough;
+    for (int count; left > 0 && (count = log.read(buffer, filled, buffer.length - filled)) > 0; ) {
+      left -= count;
       int start = 0;
       for (int at = filled; at < filled + count; at++) {
         if (buffer[at] == 0) {

@@ -9,7 +9,6 @@ import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.os.Reflink;
 import dev.berm.policy.files.FilePolicy;
 import java.util.HashMap;
 import java.util.List;
@@ -54,7 +53,7 @@ final class SavedVersions {
         FileContents.copyFolderAttributes(path, copy);
         return last;
       }
-      if (stat.get().size() > MAX_COPIED && !Reflink.isPossible(path, copy)) {
+      if (stat.get().size() > MAX_COPIED && !FileContents.canClone(path, copy)) {
         return LogRecord.NOT_SAVED;
       }
       FileContents.copyWithAttributes(path, copy, stat.get().permissions());

@@ -84,7 +84,7 @@ final class UndoMarks {
     }
     Map<FilePath, LogRecord> found = new HashMap<>();
     try (Fd file = NoFollowFiles.open(folder.undoMarks())) {
-      LogRecord.readAll(file, mark -> found.put(FilePath.of(mark.path()), mark));
+      LogRecord.read(file, Long.MAX_VALUE, mark -> found.put(FilePath.of(mark.path()), mark));
     } catch (Errno _) {
       // Nothing was undone.
     }

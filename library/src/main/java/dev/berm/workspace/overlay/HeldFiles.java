@@ -2,7 +2,6 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.BermException;
 import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -66,9 +65,7 @@ public final class HeldFiles {
           if (kind == Stat.Kind.LINK) {
             NoFollowDirs.makeLink(draft, OsText.decode(content));
           } else {
-            try (Fd file = NoFollowFiles.create(draft)) {
-              file.write(content);
-            }
+            NoFollowDirs.makeFile(draft, content);
             NoFollowDirs.setMode(draft, (mode & 0777) | 0400);
           }
         });

@@ -24,7 +24,7 @@ class LogRecordTest {
     try (Fd log =
         NoFollowFiles.open(
             FilePath.of(Files.write(folder.resolve("log"), bytes).toRealPath().toString()))) {
-      LogRecord.readAll(log, records::add);
+      LogRecord.read(log, Long.MAX_VALUE, records::add);
     }
     return records;
   }
