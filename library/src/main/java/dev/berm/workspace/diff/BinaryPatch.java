@@ -40,22 +40,11 @@ record BinaryPatch(ObjectFormat format) {
   void write(FilePair pair, DiffOutput output) throws IOException {
     output.exactLine("GIT binary patch");
     output.exactLine("literal " + DiffContent.size(pair.after()));
-    OutputStream lines =
-        new OutputStream() {
-          @Override
-          public void write(int oneByte) {
-            output.exact(oneByte);
-          }
 
-          @Override
-          public void write(byte[] bytes, int offset, int length) {
-            output.exact(bytes, offset, length);
-          }
-        };
     try (Deflater deflater = new Deflater(Deflater.BEST_SPEED)) {
       // It is closed only on success, so that git rejects a hunk that was cut short.
       OutputStream out =
-          new DeflaterOutputStream(new BinaryHunkOutputStream(lines), deflater, 1 << 14);
+          new DeflaterOutputStream(new BinaryHunkOutputStream(output.exact), deflater, 1 << 14);
       if (pair.after().isPresent()) {
         DiffContent.copy(pair.after().get(), out::write);
       }

@@ -1,15 +1,16 @@
 package dev.berm.workspace.diff;
 
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.workspace.overlay.FileVersion;
 import java.io.ByteArrayInputStream;
-import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.zip.CRC32;
 
@@ -27,37 +28,13 @@ final class DiffContent {
     void accept(byte[] bytes, int offset, int length) throws IOException;
   }
 
-  private static InputStream open(FileVersion version) throws IOException {
-    if (version.kind() == Stat.Kind.LINK) {
-      String target =
-          NoFollowFiles.readLink(version.content())
-              .orElseThrow(() -> new IOException("it is no longer a link"));
-      return new ByteArrayInputStream(OsText.encode(target));
-    }
-    Fd file = NoFollowFiles.open(version.content());
-    return new FilterInputStream(file.stream(0, version.size())) {
-      @Override
-      public void close() {
-        file.close();
-      }
-    };
-  }
-
-  private static void fill(InputStream in, byte[] part, int length) throws IOException {
-    if (in.readNBytes(part, 0, length) < length) {
-      throw new IOException("it changed while it was read");
-    }
-  }
-
   /** The whole of a version no larger than {@link #MAX_TEXT}. One that is absent is empty. */
   static byte[] bytes(Optional<FileVersion> version) throws IOException {
-    byte[] all = new byte[(int) size(version)];
-    if (all.length > 0) {
-      try (InputStream in = open(version.orElseThrow())) {
-        fill(in, all, all.length);
-      }
+    ByteBuffer all = ByteBuffer.allocate((int) size(version));
+    if (all.hasRemaining()) {
+      copy(version.orElseThrow(), all::put);
     }
-    return all;
+    return all.array();
   }
 
   static long size(Optional<FileVersion> version) {
@@ -66,13 +43,23 @@ final class DiffContent {
 
   static void copy(FileVersion version, Sink sink) throws IOException {
     byte[] part = new byte[(int) Math.min(PART, version.size())];
-    try (InputStream in = open(version)) {
+    try (Fd file =
+        version.kind() == Stat.Kind.LINK ? null : NoFollowFiles.open(version.content())) {
+      InputStream in = file == null ? target(version.content()) : file.stream(0, version.size());
       for (long left = version.size(); left > 0; left -= part.length) {
         int length = (int) Math.min(part.length, left);
-        fill(in, part, length);
+        if (in.readNBytes(part, 0, length) < length) {
+          throw new IOException("it changed while it was read");
+        }
         sink.accept(part, 0, length);
       }
     }
+  }
+
+  private static InputStream target(FilePath link) throws IOException {
+    String target =
+        NoFollowFiles.readLink(link).orElseThrow(() -> new IOException("it is no longer a link"));
+    return new ByteArrayInputStream(OsText.encode(target));
   }
 
   /** A quick hash, which a sandbox can make collide. It is -1 for what cannot be read. */

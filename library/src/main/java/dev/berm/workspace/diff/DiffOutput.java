@@ -13,6 +13,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.overlay.ChangeSet;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.util.Optional;
 import java.util.StringJoiner;
 
@@ -46,6 +47,24 @@ public final class DiffOutput implements AutoCloseable {
   private final boolean coloured;
   private final ByteArrayOutputStream pending = new ByteArrayOutputStream();
   private String commentPrefix = "";
+
+  /** Takes the lines of a patch as they are. Closing it does nothing. */
+  final OutputStream exact =
+      new OutputStream() {
+        @Override
+        public void write(int oneByte) {
+          if (oneByte == '\n') {
+            endLine();
+          } else {
+            pending.write(oneByte);
+          }
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) {
+          pending.write(bytes, offset, length);
+        }
+      };
 
   DiffOutput(DiffContent.Sink sink, Runnable onClose, boolean terminal, boolean coloured) {
     this.sink = sink;
@@ -113,23 +132,19 @@ public final class DiffOutput implements AutoCloseable {
         (coloured && style != Style.PLAIN ? "\033[" + style.code + "m" + line + "\033[m" : line)
             .getBytes(UTF_8);
     pending.writeBytes(bytes);
-    exact('\n');
+    endLine();
   }
 
-  void exact(int oneByte) {
-    pending.write(oneByte);
+  private void endLine() {
+    pending.write('\n');
     if (pending.size() >= 1 << 15) {
       flush();
     }
   }
 
-  void exact(byte[] bytes, int offset, int length) {
-    pending.write(bytes, offset, length);
-  }
-
   void exactLine(String ascii) {
     pending.writeBytes(ascii.getBytes(US_ASCII));
-    exact('\n');
+    endLine();
   }
 
   private void flush() {

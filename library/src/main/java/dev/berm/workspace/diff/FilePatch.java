@@ -5,12 +5,11 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.workspace.diff.DiffOutput.Style;
 import dev.berm.workspace.overlay.FileVersion;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.util.List;
+import java.io.OutputStream;
 import java.util.Optional;
-import org.eclipse.jgit.diff.Edit;
-import org.eclipse.jgit.diff.RawText;
+import org.eclipse.jgit.diff.DiffFormatter;
 
 /**
  * Writes one file's part of a patch in git's format.
@@ -18,7 +17,6 @@ import org.eclipse.jgit.diff.RawText;
  * @param exact whether it is byte-exact for "git apply", or else escaped for people to read
  */
 record FilePatch(DiffOutput output, PathLabels labels, DiffEntry entry, boolean exact) {
-  private static final int CONTEXT = 3;
 
   void write(BinaryPatch binary) throws IOException {
     for (FilePair pair : entry.pairs()) {
@@ -80,62 +78,44 @@ record FilePatch(DiffOutput output, PathLabels labels, DiffEntry entry, boolean 
         : (version.get().mode() & 0100) == 0 ? "100644" : "100755";
   }
 
-  private void hunks(FilePair pair, LineDiff diff) {
-    List<Edit> edits = diff.edits;
-    if (edits.isEmpty()) {
+  private void hunks(FilePair pair, LineDiff diff) throws IOException {
+    if (diff.edits.isEmpty()) {
       return;
     }
     String source = pair.before().isEmpty() ? "/dev/null" : name("a/", entry.source().path());
     line(Style.HEADING, "--- " + source);
     line(Style.HEADING, "+++ " + (pair.after().isEmpty() ? "/dev/null" : name("b/", entry.path())));
-    int first = 0;
-    for (int next = 1; next <= edits.size(); next++) {
-      if (next == edits.size()
-          || edits.get(next).getBeginA() - edits.get(next - 1).getEndA() > 2 * CONTEXT) {
-        hunk(diff, edits.subList(first, next));
-        first = next;
+    try (DiffFormatter formatter =
+        new DiffFormatter(exact ? output.exact : new EscapedLines(output))) {
+      formatter.format(diff.edits, diff.before, diff.after);
+    }
+  }
+
+  /** Shows each line of a hunk escaped, and in the colour of its first character. */
+  private static final class EscapedLines extends OutputStream {
+    private final DiffOutput output;
+    private final ByteArrayOutputStream line = new ByteArrayOutputStream();
+
+    EscapedLines(DiffOutput output) {
+      this.output = output;
+    }
+
+    @Override
+    public void write(int oneByte) {
+      if (oneByte != '\n') {
+        line.write(oneByte);
+        return;
       }
-    }
-  }
-
-  private void hunk(LineDiff diff, List<Edit> edits) {
-    Edit first = edits.getFirst();
-    Edit last = edits.getLast();
-    int lead = Math.min(CONTEXT, first.getBeginA());
-    int trail = Math.min(CONTEXT, diff.before.size() - last.getEndA());
-    String old = range(first.getBeginA() - lead, last.getEndA() + trail);
-    String now = range(first.getBeginB() - lead, last.getEndB() + trail);
-    line(Style.HUNK, "@@ -" + old + " +" + now + " @@");
-    int at = first.getBeginA() - lead;
-    for (Edit edit : edits) {
-      lines(Style.PLAIN, ' ', diff.before, at, edit.getBeginA());
-      lines(Style.REMOVED, '-', diff.before, edit.getBeginA(), edit.getEndA());
-      lines(Style.ADDED, '+', diff.after, edit.getBeginB(), edit.getEndB());
-      at = edit.getEndA();
-    }
-    lines(Style.PLAIN, ' ', diff.before, at, at + trail);
-  }
-
-  private static String range(int start, int end) {
-    return end == start + 1
-        ? String.valueOf(end)
-        : (end == start ? start : start + 1) + "," + (end - start);
-  }
-
-  private void lines(Style style, char mark, RawText text, int start, int end) {
-    for (int i = start; i < end; i++) {
-      ByteBuffer line = text.getRawString(i);
-      if (exact) {
-        output.exact(mark);
-        output.exact(text.getRawContent(), line.position(), line.remaining());
-        output.exact('\n');
-      } else {
-        output.quote(
-            style, mark + OsText.decode(text.getRawContent(), line.position(), line.remaining()));
-      }
-    }
-    if (start < end && end == text.size() && text.isMissingNewlineAtEnd()) {
-      line(Style.PLAIN, "\\ No newline at end of file");
+      String text = OsText.decode(line.toByteArray());
+      line.reset();
+      output.quote(
+          switch (text.charAt(0)) {
+            case '@' -> Style.HUNK;
+            case '-' -> Style.REMOVED;
+            case '+' -> Style.ADDED;
+            default -> Style.PLAIN;
+          },
+          text);
     }
   }
 

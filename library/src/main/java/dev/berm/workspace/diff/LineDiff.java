@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.eclipse.jgit.diff.Edit;
+import org.eclipse.jgit.diff.EditList;
 import org.eclipse.jgit.diff.HistogramDiff;
 import org.eclipse.jgit.diff.RawText;
 import org.eclipse.jgit.diff.RawTextComparator;
@@ -26,7 +27,7 @@ final class LineDiff {
 
   final RawText before;
   final RawText after;
-  final List<Edit> edits = new ArrayList<>();
+  final EditList edits = new EditList();
 
   LineDiff(byte[] old, byte[] now) {
     before = new RawText(old);
