@@ -12,7 +12,7 @@ import dev.berm.state.Project;
 import dev.berm.workspace.journal.Checkpoint;
 import dev.berm.workspace.journal.JournalFolder;
 import dev.berm.workspace.journal.RunJournal;
-import dev.berm.workspace.journal.UndoOperation;
+import dev.berm.workspace.journal.UndoLookup;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -167,7 +167,7 @@ public final class Run {
   public Undo undo() {
     Project project = project();
     return new Undo(
-        host, project, id(), () -> UndoOperation.latest(project, Optional.of(id()), List.of()));
+        host, project, id(), () -> UndoLookup.latest(project, Optional.of(id()), List.of()));
   }
 
   /**
@@ -181,7 +181,7 @@ public final class Run {
     if (step < 0 || (step > 0 && !JournalFolder.of(project, id()).exists())) {
       throw new BermException("run " + id() + " has no step " + step + "; list its steps again");
     }
-    return new Undo(host, project, id(), () -> UndoOperation.toStep(project, id(), step));
+    return new Undo(host, project, id(), () -> UndoLookup.toStep(project, id(), step));
   }
 
   private Project project() {

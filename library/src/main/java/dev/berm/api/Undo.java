@@ -4,7 +4,7 @@ import dev.berm.BermException;
 import dev.berm.session.CrashRecovery;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
-import dev.berm.workspace.journal.UndoOperation;
+import dev.berm.workspace.apply.UndoPlan;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeSet;
 import dev.berm.workspace.overlay.ChangeSetDigest;
@@ -29,16 +29,16 @@ public final class Undo implements AutoCloseable {
 
   private final Project project;
   private final String run;
-  private final Optional<UndoOperation> undo;
+  private final Optional<UndoPlan> undo;
   private final List<String> messages = new ArrayList<>();
   private List<PathChange> all;
 
-  Undo(HostEnvironment host, Project project, String run, Supplier<Optional<UndoOperation>> open) {
+  Undo(HostEnvironment host, Project project, String run, Supplier<Optional<UndoPlan>> open) {
     CrashRecovery.run(host, project, messages::add);
     this.project = project;
     this.run = run;
     this.undo = open.get();
-    this.all = undo.map(UndoOperation::changes).orElse(List.of());
+    this.all = undo.map(UndoPlan::changes).orElse(List.of());
   }
 
   /**
@@ -98,6 +98,6 @@ public final class Undo implements AutoCloseable {
   @Override
   public void close() {
     all = List.of();
-    undo.ifPresent(UndoOperation::close);
+    undo.ifPresent(UndoPlan::close);
   }
 }

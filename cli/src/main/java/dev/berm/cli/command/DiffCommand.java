@@ -7,7 +7,7 @@ import dev.berm.state.Project;
 import dev.berm.workspace.diff.DiffOutput;
 import dev.berm.workspace.diff.DiffReport;
 import dev.berm.workspace.journal.RunChanges;
-import dev.berm.workspace.journal.UndoOperation;
+import dev.berm.workspace.journal.UndoLookup;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeSet;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
@@ -48,7 +48,7 @@ record DiffCommand(HostEnvironment host, Arguments arguments, Console console)
       print(changes, selector);
     }
     if (selector.named().isEmpty()) {
-      UndoOperation.otherThan(project, run, made)
+      UndoLookup.otherThan(project, run, made)
           .ifPresent(other ->
               console.say(
                   "berm undo would take back another run, " + other + "; see: berm diff " + other));

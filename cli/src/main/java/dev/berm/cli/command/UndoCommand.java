@@ -4,8 +4,10 @@ import dev.berm.BermException;
 import dev.berm.core.os.Quantity;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.workspace.apply.ApplyUndoPlan;
+import dev.berm.workspace.apply.UndoPlan;
 import dev.berm.workspace.journal.RunLookup;
-import dev.berm.workspace.journal.UndoOperation;
+import dev.berm.workspace.journal.UndoLookup;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.PathChange;
 import java.util.List;
@@ -21,9 +23,9 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
   public int run() {
     ChangeSelector selector = ChangeSelector.of(host, arguments);
     Optional<Integer> step = arguments.value(TO).map(UndoCommand::stepNumber);
-    try (UndoOperation undo = open(selector, step)) {
+    try (UndoPlan undo = open(selector, step)) {
       String what =
-          (undo.isOfApply() ? "the apply of run " : "run ")
+          (undo instanceof ApplyUndoPlan ? "the apply of run " : "run ")
               + undo.run()
               + step.filter(number -> number > 0).map(number -> " after step " + number).orElse("");
       List<PathChange> chosen =
@@ -50,15 +52,15 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
     return Integer.parseInt(text);
   }
 
-  private static UndoOperation open(ChangeSelector selector, Optional<Integer> step) {
+  private static UndoPlan open(ChangeSelector selector, Optional<Integer> step) {
     Project project = selector.project();
-    Optional<UndoOperation> undo =
+    Optional<UndoPlan> undo =
         step.isPresent()
             ? selector
                 .run()
                 .or(() -> RunLookup.latestWithSteps(project))
-                .flatMap(run -> UndoOperation.toStep(project, run, step.get()))
-            : UndoOperation.latest(project, selector.run(), selector.paths());
+                .flatMap(run -> UndoLookup.toStep(project, run, step.get()))
+            : UndoLookup.latest(project, selector.run(), selector.paths());
     return undo.orElseThrow(() ->
         new BermException(
             "there is nothing to undo"
@@ -69,7 +71,7 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
 
   /** Returns whether there are conflicts. */
   private boolean listConflicts(
-      UndoOperation undo, List<PathChange> chosen, String what, ChangeSelector selector) {
+      UndoPlan undo, List<PathChange> chosen, String what, ChangeSelector selector) {
     List<PathChange> unsaved =
         chosen.stream().filter(change -> change.conflict() && undo.isUnsaved(change)).toList();
     List<PathChange> changed =

@@ -2,7 +2,6 @@ package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.os.Diagnostics;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyHistory;
 import dev.berm.workspace.apply.ApplyUndoPlan;
@@ -15,28 +14,12 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
-/**
- * The undo of one apply, or of what a run did in place. Nothing else can undo or apply that run's
- * changes until this is closed.
- */
-public final class UndoOperation implements AutoCloseable {
-  private final ChangeStore store;
-  private final String run;
-  private final UndoPlan plan;
-
-  /** Takes over the store, and closes it if planning fails. */
-  private UndoOperation(ChangeStore store, String run, Supplier<UndoPlan> planner) {
-    this.store = store;
-    this.run = run;
-    try {
-      this.plan = planner.get();
-    } catch (RuntimeException e) {
-      store.close();
-      throw e;
-    }
-  }
+/** Finds and plans the undo that the user means. */
+public final class UndoLookup {
+  private UndoLookup() {}
 
   /**
    * The latest change that is not undone yet.
@@ -44,10 +27,10 @@ public final class UndoOperation implements AutoCloseable {
    * @param run limits the choice to this run and the applies of its held changes
    * @param paths limits it to a change at or beneath these, unless there are none
    */
-  public static Optional<UndoOperation> latest(
+  public static Optional<UndoPlan> latest(
       Project project, Optional<String> run, List<FilePath> paths) {
     for (Candidate candidate : candidates(project, run)) {
-      Optional<UndoOperation> undo = candidate.open().get();
+      Optional<UndoPlan> undo = candidate.open().get();
       if (undo.isPresent()) {
         List<PathChange> changes = undo.get().changes();
         if (!(paths.isEmpty() ? changes : ChangeSelection.beneath(changes, paths)).isEmpty()) {
@@ -66,9 +49,9 @@ public final class UndoOperation implements AutoCloseable {
         if (hasMadeChanges && candidate.run.equals(run)) {
           break; // which spares working out a large undo
         }
-        try (UndoOperation undo = candidate.open.get().orElse(null)) {
+        try (UndoPlan undo = candidate.open.get().orElse(null)) {
           if (undo != null && !undo.changes().isEmpty()) {
-            return Optional.of(undo.run).filter(other -> !other.equals(run));
+            return Optional.of(undo.run()).filter(other -> !other.equals(run));
           }
         }
       }
@@ -79,17 +62,16 @@ public final class UndoOperation implements AutoCloseable {
   }
 
   /** Undoes the steps after one, or all of them with zero. Empty if the run has no journal. */
-  public static Optional<UndoOperation> toStep(Project project, String run, int step) {
+  public static Optional<UndoPlan> toStep(Project project, String run, int step) {
     if (!JournalFolder.of(project, run).exists()) {
       return Optional.empty();
     }
-    ChangeStore store = ChangeStore.forUndone(project, run);
-    Supplier<UndoPlan> planner =
-        () -> new RunUndoPlan(RunJournal.read(project, run).orElseThrow(), step, store);
-    return Optional.of(new UndoOperation(store, run, planner));
+    return plan(
+        ChangeStore.forUndone(project, run),
+        store -> new RunUndoPlan(RunJournal.read(project, run).orElseThrow(), step, store));
   }
 
-  private record Candidate(String run, long millis, Supplier<Optional<UndoOperation>> open) {}
+  private record Candidate(String run, long millis, Supplier<Optional<UndoPlan>> open) {}
 
   private static List<Candidate> candidates(Project project, Optional<String> run) {
     List<Candidate> all = new ArrayList<>();
@@ -110,7 +92,9 @@ public final class UndoOperation implements AutoCloseable {
               : 0;
       for (String apply : ApplyHistory.of(project, name)) {
         if (Long.parseLong(apply) >= since) {
-          all.add(new Candidate(first, Long.parseLong(apply), () -> ofApply(project, name, apply)));
+          Supplier<Optional<UndoPlan>> open =
+              () -> plan(ChangeStore.open(project, name), store -> new ApplyUndoPlan(store, apply));
+          all.add(new Candidate(first, Long.parseLong(apply), open));
         }
       }
     }
@@ -118,47 +102,14 @@ public final class UndoOperation implements AutoCloseable {
     return all;
   }
 
-  private static Optional<UndoOperation> ofApply(Project project, String name, String apply) {
-    ChangeStore store = ChangeStore.open(project, name);
-    return Optional.of(
-        new UndoOperation(
-            store, ChangeStoreLookup.runOf(name), () -> new ApplyUndoPlan(store, apply)));
-  }
-
-  public String run() {
-    return run;
-  }
-
-  public boolean isOfApply() {
-    return plan instanceof ApplyUndoPlan;
-  }
-
-  /** Sorted by path. Each goes from the host's present version to the earlier one. */
-  public List<PathChange> changes() {
-    return plan.changes();
-  }
-
-  /** Whether a conflict is one only because the earlier version was not saved. */
-  public boolean isUnsaved(PathChange change) {
-    return plan.isUnsaved(change);
-  }
-
-  /**
-   * Carries out some of the changes, all or none, with the folders that they need. It leaves out
-   * conflicts, and what cannot go without them. Returns those that it carried out.
-   */
-  public List<PathChange> carryOut(List<PathChange> chosen, Diagnostics diagnostics) {
-    List<PathChange> wanted = new ArrayList<>(ChangeSelection.withFolders(changes(), chosen));
-    wanted.removeIf(PathChange::conflict);
-    List<PathChange> possible = ChangeSelection.consistent(changes(), wanted);
-    if (!possible.isEmpty()) {
-      plan.undo(possible, diagnostics);
+  /** The plan takes the store over. If planning fails, this closes it. */
+  private static Optional<UndoPlan> plan(
+      ChangeStore store, Function<ChangeStore, UndoPlan> planner) {
+    try {
+      return Optional.of(planner.apply(store));
+    } catch (RuntimeException e) {
+      store.close();
+      throw e;
     }
-    return possible;
-  }
-
-  @Override
-  public void close() {
-    store.close();
   }
 }
