@@ -32,6 +32,17 @@ class ArchitectureTest {
   }
 
   @Test
+  void heldChangesKnowNothingOfApplying() {
+    noClasses()
+        .that()
+        .resideInAPackage("..workspace.overlay")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("..workspace.apply")
+        .check(BERM);
+  }
+
+  @Test
   void theCoreNeedsOnlyJavaBase() {
     Set<String> base = Object.class.getModule().getPackages();
     classes()

@@ -5,6 +5,7 @@ import dev.berm.session.CrashRecovery;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
+import dev.berm.workspace.apply.HeldApply;
 import dev.berm.workspace.diff.DiffReport;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -125,7 +126,7 @@ public final class HeldChanges implements AutoCloseable {
     if (!settled.isEmpty()) {
       OverlayDiff used = comparison();
       diff = null;
-      used.apply(settled, messages::add);
+      HeldApply.run(used, settled, messages::add);
     }
     if (settled.size() == all.size()) {
       held.ifPresent(applied -> HeldHome.keep(applied, messages::add));

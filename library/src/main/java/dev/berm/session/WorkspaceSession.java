@@ -18,6 +18,7 @@ import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
+import dev.berm.workspace.apply.HeldApply;
 import dev.berm.workspace.gate.GateSession;
 import dev.berm.workspace.hidden.HiddenFiles;
 import dev.berm.workspace.hidden.RedactedFiles;
@@ -212,7 +213,7 @@ final class WorkspaceSession implements AutoCloseable {
             all,
             all.stream().filter(change -> !change.needsConsent() && !change.conflict()).toList());
     if (!plain.isEmpty()) {
-      diff.apply(plain, provenance.forApply(), diagnostics);
+      HeldApply.run(diff, plain, provenance.forApply(), diagnostics);
     }
     applied = plain.size();
     return !plain.isEmpty();

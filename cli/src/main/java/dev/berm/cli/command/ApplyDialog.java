@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
 import dev.berm.os.Ellipsis;
 import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.apply.HeldApply;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeSet;
 import dev.berm.workspace.overlay.ChangeStore;
@@ -56,7 +57,7 @@ record ApplyDialog(
     }
     chosen = ChangeSelection.consistent(all, settled.get());
     if (!chosen.isEmpty()) {
-      diff.apply(chosen, console::say);
+      HeldApply.run(diff, chosen, console::say);
     }
     set.notes().forEach(console::say);
     int left = all.size() - chosen.size();

@@ -8,14 +8,12 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.os.OpenFolders;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Json;
-import dev.berm.state.Project;
 import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.Baseline;
-import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.StatFingerprint;
 import java.io.IOException;
 import java.util.BitSet;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -23,26 +21,12 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 /** The finished applies of one run's held changes, with the versions that they replaced. */
-public final class ApplyHistory {
-  public static final String FOLDER = "applied";
+final class ApplyHistory {
 
   /** Holds the journals of undos that removed a version for which the layers had no place. */
   static final String TAKEN = "taken";
 
   private ApplyHistory() {}
-
-  /** The names of the applies that are not wholly undone, the latest first. They sort by time. */
-  public static List<String> of(Project project, String held) {
-    return NoFollowFiles.listIfPossible(ChangeStore.folderOf(project, held).child(FOLDER)).stream()
-        .map(NoFollowFiles.Entry::name)
-        .filter(name -> Stat.exists(folder(project, held, name).child(ApplyJournal.PLAN)))
-        .sorted(Comparator.reverseOrder())
-        .toList();
-  }
-
-  static FilePath folder(Project project, String held, String apply) {
-    return ChangeStore.folderOf(project, held).child(FOLDER).child(apply);
-  }
 
   static Set<FilePath> undone(FilePath apply) {
     return new HashSet<>(StateFile.paths(StateFile.read(apply.child("undone.json")), "paths"));
@@ -95,7 +79,7 @@ public final class ApplyHistory {
   static void archive(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
     if (done
         && !(journal.isUndo() && NoFollowFiles.listIfPossible(journal.old(0).parent()).isEmpty())) {
-      FilePath home = journal.heldFolder().child(journal.isUndo() ? TAKEN : FOLDER);
+      FilePath home = journal.heldFolder().child(journal.isUndo() ? TAKEN : ApplyFolders.APPLIED);
       NoFollowFiles.makeFolders(home);
       NoFollowDirs.move(journal.folder(), home.child(journal.name()));
       batch.add(home);
@@ -108,8 +92,8 @@ public final class ApplyHistory {
 
   /** The plan's removal is synced first, or a power cut could leave a plan without its marks. */
   private static void delete(FilePath journal, SyncBatch batch) throws IOException {
-    NoFollowDirs.remove(journal.child(ApplyJournal.PLAN));
-    batch.addName(journal.child(ApplyJournal.PLAN));
+    NoFollowDirs.remove(journal.child(ApplyFolders.PLAN));
+    batch.addName(journal.child(ApplyFolders.PLAN));
     batch.run();
     NoFollowDirs.removeTree(journal);
   }
@@ -124,7 +108,7 @@ public final class ApplyHistory {
   private static void recordUndo(
       ApplyJournal undo, List<String> staged, List<String> results, SyncBatch batch)
       throws IOException {
-    FilePath folder = folder(undo.project(), undo.held(), undo.undoes());
+    FilePath folder = ApplyFolders.of(undo.project(), undo.held(), undo.undoes());
     Optional<ApplyJournal> apply =
         undo.undoesApply() ? ApplyJournal.read(undo.project(), folder) : Optional.empty();
     if (undo.undoesApply() && apply.isEmpty()) {

@@ -10,6 +10,7 @@ import dev.berm.os.SyncBatch;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.Baseline;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PagedList;
@@ -31,7 +32,7 @@ import java.util.Optional;
  * @param steps sorted by path
  * @param opened the held changes, unless the command that had them open is dead
  */
-public record ApplyJournal(
+record ApplyJournal(
     Project project,
     FilePath folder,
     String held,
@@ -47,20 +48,14 @@ public record ApplyJournal(
   /** The mark that the host has all the changes, with each path's stamp. */
   static final String DONE = "done";
 
-  static final String PLAN = "journal.json";
-
   /** Version 1 had the steps in the plan, and each mark in a JSON file. */
   private static final int VERSION = 2;
 
   private static final String STEPS = "steps.v2";
   private static final int BLOCK = 4096;
 
-  static FilePath pending(Project project) {
-    return project.state().child("pending");
-  }
-
   /** An apply, or the undo of one. Stops if the host has changed a path since it was compared. */
-  public static ApplyJournal of(
+  static ApplyJournal of(
       ChangeStore store, List<PathChange> changes, Map<FilePath, Stat> found, String undoes) {
     List<FilePath> stores = storesOf(store.project(), store.name(), undoes);
     return of(store, undoes, List.of(), stores, new PlannedSteps(changes, found));
@@ -74,7 +69,7 @@ public record ApplyJournal(
       List<ApplyStep> steps) {
     return new ApplyJournal(
         store.project(),
-        pending(store.project()),
+        ApplyFolders.pending(store.project().state()),
         store.name(),
         Long.toString(System.currentTimeMillis()),
         undoes,
@@ -87,11 +82,11 @@ public record ApplyJournal(
   private static List<FilePath> storesOf(Project project, String held, String apply) {
     return apply.isEmpty()
         ? List.of()
-        : List.of(ApplyHistory.folder(project, held, apply).child("old"));
+        : List.of(ApplyFolders.of(project, held, apply).child("old"));
   }
 
   static Optional<ApplyJournal> read(Project project, FilePath folder) {
-    Map<String, Object> plan = StateFile.read(folder.child(PLAN), VERSION);
+    Map<String, Object> plan = StateFile.read(folder.child(ApplyFolders.PLAN), VERSION);
     if (plan.isEmpty()) {
       return Optional.empty();
     }
@@ -128,7 +123,7 @@ public record ApplyJournal(
     }
     batch.add(folder.child(STEPS));
     StateFile.write(
-        folder.child(PLAN),
+        folder.child(ApplyFolders.PLAN),
         Json.object(
             "version", VERSION,
             "held", held,
@@ -184,12 +179,12 @@ public record ApplyJournal(
   }
 
   /** The number of the step at a path, or a negative one. */
-  public int find(FilePath path) {
+  int find(FilePath path) {
     return PagedList.search(steps, step -> step.path().compareTo(path));
   }
 
   /** Where the version that a step replaced is kept. */
-  public FilePath old(int step) {
+  FilePath old(int step) {
     return folder.child("old/" + step);
   }
 

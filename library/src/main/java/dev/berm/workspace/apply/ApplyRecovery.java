@@ -3,11 +3,11 @@ package dev.berm.workspace.apply;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.FolderLock;
 import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
 import java.util.Optional;
@@ -18,20 +18,15 @@ public final class ApplyRecovery {
 
   /** It costs two statx calls if there is none. */
   public static void run(Project project, Diagnostics diagnostics) {
-    if (Stat.exists(ApplyJournal.pending(project))) {
+    if (ApplyFolders.isPendingIn(project.state())) {
       lock(project, diagnostics).close();
     }
     GitLocks.releaseDead(project);
   }
 
-  /** Whether an apply or an undo is going on or was cut short, given a project's state folder. */
-  public static boolean isPendingIn(FilePath projectState) {
-    return Stat.exists(projectState.child("pending"));
-  }
-
   /** Takes the project's apply lock, and first recovers from any transaction that was killed. */
   static Fd lock(Project project, Diagnostics diagnostics) {
-    FilePath pending = ApplyJournal.pending(project);
+    FilePath pending = ApplyFolders.pending(project.state());
     try {
       Fd lock = FolderLock.await(ChangeStore.home(project));
       try {

@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.Diagnostics;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.ObjectChanges;
@@ -31,7 +32,7 @@ public final class ApplyUndoPlan extends UndoPlan {
   private final Set<FilePath> newFolders = new HashSet<>();
 
   public ApplyUndoPlan(ChangeStore held, String name) {
-    FilePath folder = ApplyHistory.folder(held.project(), held.name(), name);
+    FilePath folder = ApplyFolders.of(held.project(), held.name(), name);
     super(held, Optional.of(folder));
     this.apply = ApplyJournal.read(held.project(), folder).orElseThrow();
     this.oldVersions = apply.old(0).parent();

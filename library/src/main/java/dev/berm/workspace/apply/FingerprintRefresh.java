@@ -5,6 +5,7 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.Baseline;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PagedList;
@@ -41,8 +42,8 @@ final class FingerprintRefresh {
     for (String held : moved.size() == 0 ? List.<String>of() : ChangeStore.names(project)) {
       try {
         renew(new Baseline(ChangeStore.folderOf(project, held)), batch);
-        for (String name : ApplyHistory.of(project, held)) {
-          FilePath folder = ApplyHistory.folder(project, held, name);
+        for (String name : ApplyFolders.names(project, held)) {
+          FilePath folder = ApplyFolders.of(project, held, name);
           if (!folder.equals(except)) {
             renew(ApplyJournal.read(project, folder).orElseThrow(), batch);
           }

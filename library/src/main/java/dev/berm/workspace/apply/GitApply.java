@@ -32,7 +32,7 @@ import java.util.function.Predicate;
  * Carries out chosen changes, some of which stand for refs and indexes. Under git's locks, those
  * become changes to the files that store them at that moment. All then go into one transaction.
  */
-public final class GitApply {
+final class GitApply {
   private static final int MAX_KEPT_COMMITS = 1000;
 
   private final ChangeStore store;
@@ -131,7 +131,7 @@ public final class GitApply {
   }
 
   /** Applies the chosen of all held changes, and keeps the objects that an undo would need. */
-  public static void applyHeld(
+  static void applyHeld(
       HeldGit held,
       List<PathChange> all,
       List<PathChange> chosen,

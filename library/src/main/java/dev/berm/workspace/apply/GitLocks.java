@@ -12,6 +12,7 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.FolderLock;
 import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.PagedList;
 import java.io.IOException;
 import java.util.Iterator;
@@ -51,7 +52,7 @@ record GitLocks(FilePath folder, Fd projectLock) implements AutoCloseable {
   static void releaseDead(Project project) {
     FilePath folder = folder(project);
     try (Fd projectLock = Stat.exists(folder) ? FolderLock.ifFree(folder).orElse(null) : null) {
-      if (projectLock != null && !Stat.exists(ApplyJournal.pending(project))) {
+      if (projectLock != null && !Stat.exists(ApplyFolders.pending(project.state()))) {
         release(folder);
         NoFollowDirs.removeTree(folder);
       }

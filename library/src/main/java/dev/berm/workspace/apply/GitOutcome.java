@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.GitEdits;
 import dev.berm.workspace.overlay.ObjectChanges;
@@ -67,8 +68,8 @@ record GitOutcome(List<GitEdits> held, List<GitEdits> applied, List<GitEdits> co
     batch.addName(StoredGitEdits.placeIn(journal.heldFolder()));
     batch.addName(own);
     batch.addName(own.child(HELD));
-    FilePath apply = ApplyHistory.folder(journal.project(), journal.held(), journal.undoes());
-    if (journal.undoesApply() && Stat.exists(apply.child(ApplyJournal.PLAN))) {
+    FilePath apply = ApplyFolders.of(journal.project(), journal.held(), journal.undoes());
+    if (journal.undoesApply() && Stat.exists(apply.child(ApplyFolders.PLAN))) {
       for (String name : List.of(APPLIED, CONSUMED)) {
         StoredGitEdits.replace(apply.resolve(FOLDER + "/" + name), own.child(name));
         batch.addName(apply.resolve(FOLDER + "/" + name));

@@ -7,6 +7,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.UpperDir;
@@ -58,7 +59,7 @@ public final class RunUndo {
     String name = ChangeStore.undoneName(run);
     List<UpperDir> layers = ChangeStore.layers(project, name);
     List<ApplyJournal> journals = new ArrayList<>();
-    for (String kind : List.of(ApplyHistory.FOLDER, ApplyHistory.TAKEN)) {
+    for (String kind : List.of(ApplyFolders.APPLIED, ApplyHistory.TAKEN)) {
       FilePath home = ChangeStore.folderOf(project, name).child(kind);
       for (FilePath child : NoFollowDirs.children(home)) {
         try {

@@ -11,6 +11,7 @@ import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.OpenFolders;
 import dev.berm.os.SyncBatch;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.PagedList;
 import dev.berm.workspace.overlay.StatFingerprint;
 import java.io.IOException;
@@ -25,7 +26,7 @@ import java.util.Optional;
  * <p>Against a power cut, the plan is synced before the host is touched. Each mark is synced after
  * the writes that it records, and before any write that relies on it.
  */
-public final class Transaction {
+final class Transaction {
   private final Diagnostics diagnostics;
   private final OpenFolders folders = new OpenFolders();
   private final SyncBatch batch = new SyncBatch();
@@ -40,7 +41,7 @@ public final class Transaction {
   /** Whether an old version may lie beside its path, after EXDEV from the rename to the journal. */
   private boolean leftBeside = true;
 
-  public Transaction(ApplyJournal journal, Diagnostics diagnostics) {
+  Transaction(ApplyJournal journal, Diagnostics diagnostics) {
     this.journal = journal;
     this.steps = journal.steps();
     this.names = new TemporaryNames(journal);
@@ -48,7 +49,7 @@ public final class Transaction {
     this.current = journal.folder();
   }
 
-  public void run() {
+  void run() {
     try (Fd _ = ApplyRecovery.lock(journal.project(), diagnostics);
         folders) {
       try {
@@ -60,8 +61,8 @@ public final class Transaction {
       } catch (IOException | BermException e) {
         BermException failure =
             e instanceof IOException cause ? failure(current, cause) : (BermException) e;
-        if (!Stat.exists(journal.folder().child(ApplyJournal.PLAN))) {
-          NoFollowDirs.tryRemoveTree(ApplyJournal.pending(journal.project()));
+        if (!Stat.exists(journal.folder().child(ApplyFolders.PLAN))) {
+          NoFollowDirs.tryRemoveTree(ApplyFolders.pending(journal.project().state()));
         } else if (conclude()) {
           diagnostics.report(
               "all is changed, but the disk failed and may lose it: " + e.getMessage());
@@ -86,8 +87,8 @@ public final class Transaction {
     NoFollowFiles.makeFolders(journal.old(0).parent());
     batch.addName(journal.folder());
     if (!journal.isUndo()) {
-      NoFollowFiles.makeFolders(journal.heldFolder().child(ApplyHistory.FOLDER));
-      batch.addName(journal.heldFolder().child(ApplyHistory.FOLDER));
+      NoFollowFiles.makeFolders(journal.heldFolder().child(ApplyFolders.APPLIED));
+      batch.addName(journal.heldFolder().child(ApplyFolders.APPLIED));
     }
     journal = journal.write(batch);
     steps = journal.steps();

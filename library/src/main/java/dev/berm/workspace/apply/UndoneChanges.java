@@ -46,7 +46,7 @@ final class UndoneChanges {
 
   UndoneChanges(ApplyJournal undo, OpenFolders folders, SyncBatch batch) throws IOException {
     this.undo = undo;
-    this.store = ChangeStore.of(undo);
+    this.store = ChangeStore.reread(undo.project(), undo.held(), undo.opened());
     this.folders = folders;
     this.batch = batch;
     this.baseline = new Baseline(store.folder());

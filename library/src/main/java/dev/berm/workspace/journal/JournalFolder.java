@@ -11,7 +11,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
-import dev.berm.workspace.apply.ApplyRecovery;
+import dev.berm.workspace.overlay.ApplyFolders;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -89,7 +89,7 @@ public record JournalFolder(FilePath path) {
 
   /** Whether its run is live, or an apply or undo in the project is unfinished. */
   public boolean isInUse() {
-    return isLive() || ApplyRecovery.isPendingIn(projectState());
+    return isLive() || ApplyFolders.isPendingIn(projectState());
   }
 
   boolean isLive() {

@@ -6,8 +6,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
-import dev.berm.workspace.apply.ApplyHistory;
-import dev.berm.workspace.apply.ApplyRecovery;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
 import java.time.Duration;
@@ -58,7 +57,7 @@ public final class Retention {
     enforce(JournalFolder.all(host), now, MAX_BYTES);
     for (Project project : ChangeStore.projects(host)) {
       for (String name :
-          ApplyRecovery.isPendingIn(project.state())
+          ApplyFolders.isPendingIn(project.state())
               ? List.<String>of()
               : ChangeStore.names(project)) {
         removeIfSpent(project, name, now.minus(MAX_AGE));
@@ -69,7 +68,7 @@ public final class Retention {
   /** Removes only stores that serve as a journal: those of runs without review, and of redos. */
   private static void removeIfSpent(Project project, String name, Instant before)
       throws IOException {
-    List<String> applies = ApplyHistory.of(project, name);
+    List<String> applies = ApplyFolders.names(project, name);
     if (applies.isEmpty() || Long.parseLong(applies.getFirst()) > before.toEpochMilli()) {
       return;
     }

@@ -3,9 +3,9 @@ package dev.berm.workspace.journal;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.state.Project;
-import dev.berm.workspace.apply.ApplyHistory;
 import dev.berm.workspace.apply.ApplyUndoPlan;
 import dev.berm.workspace.apply.UndoPlan;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
@@ -90,7 +90,7 @@ public final class UndoLookup {
           JournalFolder.of(project, first).exists() && ChangeStoreLookup.isOfUndo(name)
               ? ChangeStore.lastUndo(project, name)
               : 0;
-      for (String apply : ApplyHistory.of(project, name)) {
+      for (String apply : ApplyFolders.names(project, name)) {
         if (Long.parseLong(apply) >= since) {
           Supplier<Optional<UndoPlan>> open =
               () -> plan(ChangeStore.open(project, name), store -> new ApplyUndoPlan(store, apply));

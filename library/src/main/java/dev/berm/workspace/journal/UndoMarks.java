@@ -5,7 +5,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.state.Project;
-import dev.berm.workspace.apply.ApplyHistory;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -29,7 +29,7 @@ final class UndoMarks {
 
   UndoMarks(Project project, JournalFolder folder) {
     this.redone =
-        ApplyHistory.of(project, ChangeStore.undoneName(folder.run())).stream()
+        ApplyFolders.names(project, ChangeStore.undoneName(folder.run())).stream()
             .findFirst()
             .map(Long::parseLong)
             .orElse(0L);

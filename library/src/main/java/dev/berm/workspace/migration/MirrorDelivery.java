@@ -17,6 +17,7 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.files.ProtectedPaths;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
+import dev.berm.workspace.apply.HeldApply;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
@@ -129,7 +130,7 @@ final class MirrorDelivery {
     List<PathChange> chosen =
         plain.stream().filter(change -> whole.contains(change) || addsRefs(change)).toList();
     if (!chosen.isEmpty()) {
-      diff.apply(chosen, diagnostics);
+      HeldApply.run(diff, chosen, diagnostics);
     }
     int left = all.size() - chosen.size();
     String held =

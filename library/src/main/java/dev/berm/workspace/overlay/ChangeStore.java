@@ -14,9 +14,6 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
-import dev.berm.workspace.apply.ApplyHistory;
-import dev.berm.workspace.apply.ApplyJournal;
-import dev.berm.workspace.apply.ApplyRecovery;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -118,10 +115,9 @@ public final class ChangeStore implements AutoCloseable {
     return !folder.parent().equals(home(project));
   }
 
-  /** The changes that a journal refers to. While it is pending, no other command uses them. */
-  public static ChangeStore of(ApplyJournal journal) {
-    Optional<ChangeStore> reloaded = journal.opened().map(ChangeStore::load);
-    return reloaded.orElseGet(() -> readUnlocked(journal.project(), journal.held())).named();
+  /** For a pending journal, while which no other command uses the store, even if it is not open. */
+  public static ChangeStore reread(Project project, String name, Optional<ChangeStore> opened) {
+    return opened.map(ChangeStore::load).orElseGet(() -> readUnlocked(project, name)).named();
   }
 
   public static FilePath folderOf(Project project, String name) {
@@ -211,7 +207,7 @@ public final class ChangeStore implements AutoCloseable {
     for (FilePath folder : allFolders(host)) {
       if (!Stat.exists(folder.child(RECORD))
           && !RunLog.of(host, folder.name()).isRunning()
-          && !ApplyRecovery.isPendingIn(folder.parent().parent())) { // an undo may be filling it
+          && !ApplyFolders.isPendingIn(folder.parent().parent())) { // an undo may be filling it
         try (Fd lock = FolderLock.ifFree(folder).orElse(null)) {
           // The run may have written its record and ended meanwhile.
           if (lock != null && !Stat.exists(folder.child(RECORD))) {
@@ -432,12 +428,12 @@ public final class ChangeStore implements AutoCloseable {
       NoFollowDirs.move(layerFolder(folder, 0).parent(), folder.child("dropped"));
     }
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(folder)) {
-      if (!entry.name().equals(RECORD) && !entry.name().equals(ApplyHistory.FOLDER)) {
+      if (!entry.name().equals(RECORD) && !entry.name().equals(ApplyFolders.APPLIED)) {
         freed += NoFollowDirs.removeTree(folder.child(entry.name()));
       }
     }
     // The undo of an earlier apply would put its changes back into these layers.
-    if (ApplyHistory.of(project, name()).isEmpty()) {
+    if (ApplyFolders.names(project, name()).isEmpty()) {
       layers.clear();
     }
     damage = Optional.empty();

@@ -10,7 +10,6 @@ import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Project;
-import dev.berm.workspace.apply.ApplyHistory;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -155,7 +154,7 @@ public final class HeldFiles {
         changes.stream()
             .filter(change -> !FileVersion.isFolder(change.after()))
             .forEach(change -> paths.add(change.path()));
-        if (paths.isEmpty() && ApplyHistory.of(project, store.name()).isEmpty()) {
+        if (paths.isEmpty() && ApplyFolders.names(project, store.name()).isEmpty()) {
           store.delete();
         } else {
           SyncBatch sync = new SyncBatch();

@@ -7,15 +7,9 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.GitTargets;
-import dev.berm.git.provenance.AppliedObjects;
-import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.files.ProtectedPaths;
 import dev.berm.state.StateFile;
-import dev.berm.workspace.apply.ApplyJournal;
-import dev.berm.workspace.apply.GitApply;
-import dev.berm.workspace.apply.TextMerge;
-import dev.berm.workspace.apply.Transaction;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -56,6 +50,15 @@ public final class OverlayDiff {
   public ChangeSet changeSet() {
     return new ChangeSet(
         store.name(), store.project().root(), List.copyOf(changes), List.copyOf(notes));
+  }
+
+  public HeldGit git() {
+    return git;
+  }
+
+  /** What the host had at each path when it was compared. */
+  public Map<FilePath, Stat> found() {
+    return found;
   }
 
   /** Returns whether the host's entry stays although the run removed it. */
@@ -216,32 +219,6 @@ public final class OverlayDiff {
       throw new BermException(
           "merge " + path, e, "check that it is readable, and that there is room");
     }
-  }
-
-  /** Applies some of the changes, all or none. One in conflict replaces the host's version. */
-  public void apply(List<PathChange> chosen, Diagnostics diagnostics) {
-    apply(chosen, new AppliedObjects(store.project()), diagnostics);
-  }
-
-  public void apply(List<PathChange> chosen, AppliedObjects objects, Diagnostics diagnostics) {
-    GitApply.applyHeld(
-        git, changes, chosen, found, files -> applyFiles(files, objects, diagnostics));
-  }
-
-  private void applyFiles(
-      List<PathChange> chosen, AppliedObjects objects, Diagnostics diagnostics) {
-    ApplyJournal journal = ApplyJournal.of(store, chosen, found, "");
-    for (PathChange change : chosen) {
-      Optional<FileVersion> file = change.after().filter(version -> !version.isFolder());
-      if (file.isPresent() && change.gitFolder().isPresent()) {
-        objects.addGitFile(change.path(), file.get().content());
-      }
-      if (file.isPresent() && change.needsConsent()) {
-        objects.addConsented(change.path(), file.get().content(), file.get().mode());
-      }
-    }
-    new Transaction(journal, diagnostics).run();
-    objects.finish();
   }
 
   public void discard(List<PathChange> dropped) throws IOException {

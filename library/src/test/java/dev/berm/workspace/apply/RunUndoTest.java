@@ -10,6 +10,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.OpenFolders;
+import dev.berm.workspace.overlay.ApplyFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldFiles;
@@ -96,13 +97,14 @@ class RunUndoTest extends ProjectFixture {
     try (ChangeStore changes = ChangeStore.open(project, UNDONE)) {
       OverlayDiff diff = changes.compare();
       assertThat(diff.changeSet().changes()).noneMatch(PathChange::conflict);
-      diff.apply(diff.changeSet().changes(), _ -> {});
+      HeldApply.run(diff, diff.changeSet().changes(), _ -> {});
     }
   }
 
   private void undoApply() {
     try (ChangeStore changes = ChangeStore.open(project, UNDONE)) {
-      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyHistory.of(project, UNDONE).getFirst());
+      ApplyUndoPlan plan =
+          new ApplyUndoPlan(changes, ApplyFolders.names(project, UNDONE).getFirst());
       assertThat(plan.changes()).noneMatch(PathChange::conflict);
       plan.undo(plan.changes(), _ -> {});
     }

@@ -9,6 +9,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.workspace.apply.HeldApply;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.OverlayDiff;
 import java.io.IOException;
@@ -115,7 +116,7 @@ class MigrationTest {
     for (String name : ChangeStore.names(project)) {
       try (ChangeStore store = ChangeStore.open(project, name)) {
         OverlayDiff diff = store.compare();
-        diff.apply(diff.changeSet().changes(), _ -> {});
+        HeldApply.run(diff, diff.changeSet().changes(), _ -> {});
       }
     }
     assertThat(shell("cat .mcp.json tools/hooks/* berm-kept/*/commondir " + HOOK))

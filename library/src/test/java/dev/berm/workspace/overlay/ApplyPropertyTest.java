@@ -8,8 +8,8 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.workspace.apply.ApplyHistory;
 import dev.berm.workspace.apply.ApplyUndoPlan;
+import dev.berm.workspace.apply.HeldApply;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -144,7 +144,7 @@ class ApplyPropertyTest extends ProjectFixture {
 
   private void undoLatestApply() {
     try (ChangeStore changes = ChangeStore.open(project, RUN)) {
-      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyHistory.of(project, RUN).getFirst());
+      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyFolders.names(project, RUN).getFirst());
       assertThat(plan.changes()).noneMatch(PathChange::conflict);
       plan.undo(plan.changes(), _ -> {});
     }
@@ -170,7 +170,7 @@ class ApplyPropertyTest extends ProjectFixture {
     try (ChangeStore changes = ChangeStore.open(project, RUN)) {
       OverlayDiff diff = changes.compare();
       write("z", "the user's");
-      assertThatThrownBy(() -> diff.apply(diff.changeSet().changes(), _ -> {}))
+      assertThatThrownBy(() -> HeldApply.run(diff, diff.changeSet().changes(), _ -> {}))
           .isInstanceOf(BermException.class)
           .hasMessageContaining("has just changed");
     }
@@ -190,7 +190,8 @@ class ApplyPropertyTest extends ProjectFixture {
           .filteredOn(PathChange::conflict)
           .map(PathChange::path)
           .containsExactly(path("z"));
-      diff.apply(
+      HeldApply.run(
+          diff,
           ChangeSelection.consistent(
               all, all.stream().filter(change -> !change.conflict()).toList()),
           _ -> {});
@@ -207,7 +208,7 @@ class ApplyPropertyTest extends ProjectFixture {
       Files.writeString(changes.layers().getFirst().pathOf(path("zz")).nio(), "the sandbox's");
       OverlayDiff diff = changes.compare();
       create(path("zz"), file("the user's"));
-      assertThatThrownBy(() -> diff.apply(diff.changeSet().changes(), _ -> {}))
+      assertThatThrownBy(() -> HeldApply.run(diff, diff.changeSet().changes(), _ -> {}))
           .isInstanceOf(BermException.class)
           .hasMessageContaining("nothing was changed");
     }

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berm.core.os.Stat;
-import dev.berm.workspace.apply.ApplyHistory;
 import dev.berm.workspace.apply.ApplyUndoPlan;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,7 +44,7 @@ class HeldFilesTest extends ProjectFixture {
     assertThat(path(".git/config").nio()).doesNotExist();
     assertThat(Files.readSymbolicLink(path(".mcp.json").nio())).hasToString("other");
     assertThat(held.finish()).isEmpty();
-    assertThat(ApplyHistory.of(project, RUN)).hasSize(1);
+    assertThat(ApplyFolders.names(project, RUN)).hasSize(1);
   }
 
   @Test
@@ -86,7 +85,7 @@ class HeldFilesTest extends ProjectFixture {
     assertThat(changes()).containsExactly("edit a/file");
     applyAll();
     try (ChangeStore changes = ChangeStore.open(project, RUN)) {
-      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyHistory.of(project, RUN).getFirst());
+      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyFolders.names(project, RUN).getFirst());
       plan.undo(plan.changes(), _ -> {});
     }
     assertThat(read("a/file")).isEqualTo("first");

@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.workspace.apply.HeldApply;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -63,7 +64,7 @@ public abstract class ProjectFixture {
   void applyAll() {
     try (ChangeStore changes = ChangeStore.open(project, RUN)) {
       OverlayDiff diff = changes.compare();
-      diff.apply(diff.changeSet().changes(), _ -> {});
+      HeldApply.run(diff, diff.changeSet().changes(), _ -> {});
     }
   }
 }

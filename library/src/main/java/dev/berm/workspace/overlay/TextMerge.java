@@ -1,10 +1,8 @@
-package dev.berm.workspace.apply;
+package dev.berm.workspace.overlay;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.workspace.overlay.FileVersion;
-import dev.berm.workspace.overlay.OverlayNormalizer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
