@@ -12,6 +12,7 @@ import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefUpdate;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.workspace.overlay.OpenedFolders;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
@@ -96,13 +97,12 @@ final class CloneComparison {
   private void compareFolder(
       FilePath clone, boolean wasFolder, FilePath path, Optional<Stat> now, boolean moved)
       throws IOException {
-    boolean closed =
-        now.filter(stat -> stat.owner() == CurrentProcess.uid() && (stat.mode() & 0500) != 0500)
-            .isPresent();
-    if (closed) {
-      NoFollowDirs.restoreOwnerRights(path);
-    }
-    try {
+    try (OpenedFolders opened = new OpenedFolders()) {
+      if (now.isPresent()
+          && now.get().owner() == CurrentProcess.uid()
+          && (now.get().mode() & 0500) != 0500) {
+        opened.open(path, now.get().mode(), 0700);
+      }
       Set<String> old = wasFolder ? names(NoFollowFiles.list(clone)) : Set.of();
       Set<String> present = now.isPresent() ? names(NoFollowFiles.listIfPossible(path)) : Set.of();
       Set<String> all = new TreeSet<>(old);
@@ -119,10 +119,6 @@ final class CloneComparison {
       }
       if (all.contains(RefFiles.HEAD)) {
         logRefs(path, refs(clone, old), refs(path, present));
-      }
-    } finally {
-      if (closed) {
-        NoFollowDirs.setMode(path, now.orElseThrow().mode());
       }
     }
   }

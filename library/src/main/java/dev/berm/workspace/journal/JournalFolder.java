@@ -34,7 +34,7 @@ public record JournalFolder(FilePath path) {
 
   /** A project's journals, the one with the latest change first. */
   public static List<JournalFolder> all(Project project) {
-    return in(project.state());
+    return latestFirst(in(project.state()));
   }
 
   /** Those of every project. */
@@ -45,11 +45,13 @@ public record JournalFolder(FilePath path) {
   }
 
   private static List<JournalFolder> in(FilePath projectState) {
+    return NoFollowDirs.children(home(projectState)).stream().map(JournalFolder::new).toList();
+  }
+
+  /** Each time is read once, since a live run's would change during the sort. */
+  static List<JournalFolder> latestFirst(List<JournalFolder> journals) {
     Map<JournalFolder, Long> times = new HashMap<>();
-    for (FilePath child : NoFollowDirs.children(home(projectState))) {
-      JournalFolder folder = new JournalFolder(child);
-      times.put(folder, folder.lastChange());
-    }
+    journals.forEach(journal -> times.put(journal, journal.lastChange()));
     return times.keySet().stream()
         .sorted(
             Comparator.comparing((JournalFolder folder) -> times.getOrDefault(folder, 0L))

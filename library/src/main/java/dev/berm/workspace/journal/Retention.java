@@ -11,7 +11,6 @@ import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -88,10 +87,7 @@ public final class Retention {
   static void enforce(List<JournalFolder> journals, Instant now, long maxBytes) throws IOException {
     Set<FilePath> projects = new HashSet<>();
     long bytes = 0;
-    for (JournalFolder journal :
-        journals.stream()
-            .sorted(Comparator.comparingLong(JournalFolder::lastChange).reversed())
-            .toList()) {
+    for (JournalFolder journal : JournalFolder.latestFirst(journals)) {
       if (!journal.isInUse()) {
         boolean latest = projects.add(journal.projectState());
         bytes += journal.size();
