@@ -106,7 +106,7 @@ public record JournalFolder(FilePath path) {
   boolean hadGitFolder(FilePath git) {
     try (Fd log = NoFollowFiles.open(log())) {
       List<LogRecord> first = new ArrayList<>();
-      LogRecord.read(log, 1, first::add); // one buffer, which has the records of the launch
+      LogRecord.read(log, 1 << 16, first::add); // the launch writes its records first
       return first.stream()
           .anyMatch(record ->
               record.kind() == LogRecord.GIT_FOLDER && record.path().equals(git.toString()));

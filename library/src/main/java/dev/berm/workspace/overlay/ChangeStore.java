@@ -115,7 +115,7 @@ public final class ChangeStore implements AutoCloseable {
     return !folder.parent().equals(home(project));
   }
 
-  /** For a pending journal, while which no other command uses the store, even if it is not open. */
+  /** Reads the store of a pending journal. Until that is concluded, no other command uses it. */
   public static ChangeStore reread(Project project, String name, Optional<ChangeStore> opened) {
     return opened.map(ChangeStore::load).orElseGet(() -> readUnlocked(project, name)).named();
   }
