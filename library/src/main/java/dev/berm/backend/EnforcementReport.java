@@ -18,6 +18,7 @@ public final class EnforcementReport {
   private final Map<Feature, String> gaps = new TreeMap<>();
   private final List<String> notes = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
+  private final List<String> notices = new ArrayList<>();
   private String mechanisms = "";
   private int landlockAbi;
 
@@ -48,9 +49,14 @@ public final class EnforcementReport {
     notes.add(text);
   }
 
-  /** Also said at each launch. */
+  /** For a protection that does not hold. It is also said at each launch. */
   public void warn(String text) {
     warnings.add(text);
+  }
+
+  /** For work that goes differently here. It is also said once for each project. */
+  public void inform(String text) {
+    notices.add(text);
   }
 
   public String mechanisms() {
@@ -80,5 +86,9 @@ public final class EnforcementReport {
 
   public List<String> warnings() {
     return List.copyOf(warnings);
+  }
+
+  public List<String> notices() {
+    return List.copyOf(notices);
   }
 }

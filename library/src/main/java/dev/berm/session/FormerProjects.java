@@ -11,6 +11,7 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.state.ShownNotices;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -25,7 +26,15 @@ final class FormerProjects {
 
   /** The private homes, the layers over caches, the agents' folders, and what the user allowed. */
   private static final List<String> PER_REPOSITORY =
-      List.of("home", "placeholders.v1", "in-place", "layers", "agents", "trust.json", "answers");
+      List.of(
+          "home",
+          "placeholders.v1",
+          "in-place",
+          "layers",
+          "agents",
+          "trust.json",
+          "answers",
+          ShownNotices.FILE);
 
   private FormerProjects() {}
 

@@ -20,6 +20,7 @@ import dev.berm.network.UpstreamProxy;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.secret.Secret;
 import dev.berm.state.Json;
+import dev.berm.state.ShownNotices;
 import dev.berm.workspace.journal.Checkpoint;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -68,7 +69,7 @@ public final class PlanReport {
       String text =
           "there is no write gate here, so changes reach your files only when the run ends, and meet your own edits and commits as conflicts";
       enforcement.gap(Feature.SHARING, text);
-      enforcement.warn(text);
+      enforcement.inform(text);
     }
     if (roots.control() == WriteControl.OVERLAY && !roots.direct().isEmpty()) {
       enforcement.gap(
@@ -111,12 +112,28 @@ public final class PlanReport {
     }
   }
 
-  /** What the user is told at each launch. */
-  List<String> warnings() {
+  /**
+   * What the user is told at this launch. A protection that does not hold and a flag that has no
+   * effect are told each time, and other warnings once for each project.
+   */
+  List<String> launchNotices() {
+    List<String> notices = new ArrayList<>();
+    List<String> once = new ArrayList<>();
+    for (String warning : warnings()) {
+      boolean always = warning.startsWith("--") || enforcement.warnings().contains(warning);
+      (always ? notices : once).add(warning);
+    }
+    String topic = resolved.backend().name() + " " + policy.profiles();
+    notices.addAll(ShownNotices.unseen(resolved.project(), topic, once));
+    return notices;
+  }
+
+  private List<String> warnings() {
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(resolved.toolchains().warnings());
     warnings.addAll(resolved.agentSecrets().warnings());
     warnings.addAll(network.warnings());
+    warnings.addAll(enforcement.notices());
     warnings.addAll(enforcement.warnings());
     if (CurrentProcess.uid() == 0
         && Stat.of(resolved.project().root()).filter(stat -> stat.owner() != 0).isPresent()) {

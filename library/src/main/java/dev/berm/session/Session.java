@@ -122,7 +122,7 @@ public record Session(
           resolved.writeHomeFiles(plan.privateHome(), secrets, diagnostics);
           log.onFailure(sandbox::kill);
           log.record("plan", report.toJson());
-          report.warnings().forEach(diagnostics::report);
+          report.launchNotices().forEach(diagnostics::report);
 
           // Start the services.
           agents.startLoginSync();

@@ -83,7 +83,7 @@ public final class Bubblewrap implements Backend {
       Optional<String> warning = listeners.warning();
       warning.ifPresent(text -> report.gap(Feature.TRANSPARENCY, text));
       if (spec.network().mode() != NetworkMode.NONE) {
-        warning.ifPresent(report::warn);
+        warning.ifPresent(report::inform);
       }
       return sandbox;
     } catch (RuntimeException e) {

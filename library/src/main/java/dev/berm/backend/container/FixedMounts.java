@@ -71,7 +71,7 @@ final class FixedMounts {
         "a protected file is read-only if it exists at launch, until you save it, and a new one or a new repository is not guarded";
     enforcement.gap(Feature.SHARING, lack(cause) + ": " + sharing);
     enforcement.gap(Feature.PROTECT, protection);
-    enforcement.warn(lack(cause) + ": " + sharing);
+    enforcement.inform(lack(cause) + ": " + sharing);
     enforcement.warn(protection);
   }
 
