@@ -14,7 +14,7 @@ import java.util.Objects;
 /** Reads any stretch of a log in either direction. A line is known by the offset of its start. */
 public final class LogFile implements AutoCloseable {
   private static final int BLOCK = 1 << 16;
-  private static final int LONGEST_LINE = 1 << 26;
+  static final int LONGEST_LINE = 1 << 26;
 
   /** Takes a line without its end, one character for each byte, and says whether to go on. */
   public interface Reader {

@@ -19,14 +19,14 @@ final class LogTailer implements AutoCloseable {
     this.in = Files.newInputStream(file.nio());
   }
 
-  /** The next whole line without its end, if there is one yet. */
+  /** The next whole line without its end, if there is one yet. An overlong line is cut. */
   Optional<byte[]> next() throws IOException {
     while (true) {
       int stop = at;
       while (stop < end && buffer[stop] != '\n') {
         stop++;
       }
-      line.write(buffer, at, stop - at);
+      line.write(buffer, at, Math.min(stop - at, LogFile.LONGEST_LINE - line.size()));
       if (stop < end) {
         at = stop + 1;
         byte[] whole = line.toByteArray();
