@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
 import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.LiveRuleEditor;
+import dev.berm.policy.LiveGrant;
 import dev.berm.session.control.RunControl;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -14,6 +15,7 @@ import dev.berm.workspace.journal.JournalFolder;
 import dev.berm.workspace.journal.RunJournal;
 import dev.berm.workspace.journal.UndoLookup;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -92,6 +94,30 @@ public final class Run {
   /** Denies a host and closes its connections, and returns a line that says what that did. */
   public String deny(String pattern) {
     return effect("denied " + pattern, new RunControl(log).deny(pattern));
+  }
+
+  /**
+   * Grants paths, ports or sockets for the rest of the run, and returns lines that say what that
+   * did. If one is refused, none is granted.
+   */
+  public List<String> allow(List<Access> grants) {
+    return change(grants, true);
+  }
+
+  /** Takes grants back, and returns lines that say what that did, and what it could not do. */
+  public List<String> deny(List<Access> grants) {
+    return change(grants, false);
+  }
+
+  private List<String> change(List<Access> accesses, boolean allows) {
+    if (accesses.isEmpty()) {
+      return List.of();
+    }
+    List<LiveGrant> grants = accesses.stream().map(access -> access.grant).toList();
+    List<String> lines = new ArrayList<>(new RunControl(log).change(grants, allows));
+    String named = String.join(" ", grants.stream().map(LiveGrant::toString).toList());
+    lines.addFirst((allows ? "allowed " : "denied ") + named + " for the rest of run " + id());
+    return List.copyOf(lines);
   }
 
   private String effect(String deed, LiveRuleEditor.Effect effect) {

@@ -56,7 +56,9 @@ public final class EventText {
       case "question" -> "asked    " + question(event);
       case "answer" -> verdict(event) + question(event) + parts(event, ": {answer}: {error}");
       case "change" ->
-          "steered  " + event.get("action") + parts(event, " {pattern} until {until}: {reason}");
+          "steered  "
+              + event.get("action")
+              + parts(event, " {pattern} {grant} until {until}: {reason}");
       case "tool" ->
           verdict(event)
               + event.get("tool")

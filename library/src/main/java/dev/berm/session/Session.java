@@ -21,9 +21,11 @@ import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
+import dev.berm.session.control.LiveGrants;
 import dev.berm.session.trace.Tracer;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -59,6 +61,7 @@ public record Session(
     Optional<Tracer> tracer,
     Optional<GateSession> gate,
     HiddenFiles hidden,
+    LiveGrants grants,
     Diagnostics diagnostics) {
 
   /**
@@ -139,6 +142,9 @@ public record Session(
                   workspace.startGate(sandbox, hidden, redacted, refusals, log, diagnostics);
               SandboxNetwork gateway = network.start(sandbox.listeners(), secrets, traffic)) {
             redacted.follow(hidden, sandbox.liveMounts(), diagnostics);
+            GrantEnforcer paths = LiveGrants.refusing();
+
+            GrantEnforcer portsAndSockets = LiveGrants.refusing();
 
             // Run the command. The services and then the sandbox stop when it returns.
             status =
@@ -154,6 +160,7 @@ public record Session(
                         tracer,
                         Optional.ofNullable(gate),
                         hidden,
+                        new LiveGrants(log, paths, portsAndSockets),
                         diagnostics));
           }
         } catch (IOException e) {
@@ -269,6 +276,7 @@ public record Session(
         resolved.host(),
         log,
         () -> gateway.ruleEditor(new SavedApprovals(resolved.host(), resolved.project())),
+        grants,
         stop,
         diagnostics);
   }

@@ -14,9 +14,11 @@ import dev.berm.network.LiveRuleEditor;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.UnixSockets;
+import dev.berm.policy.LiveGrant;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -41,6 +43,7 @@ public final class ControlServer implements AutoCloseable {
 
   private final FilePath path;
   private final AuditLog log;
+  private final LiveGrants grants;
   private final Runnable stop;
   private final Diagnostics diagnostics;
   private final CompletableFuture<Boolean> listening = new CompletableFuture<>();
@@ -49,9 +52,11 @@ public final class ControlServer implements AutoCloseable {
   private volatile @Nullable CommandHandler commands;
   private volatile boolean closed;
 
-  private ControlServer(FilePath path, AuditLog log, Runnable stop, Diagnostics diagnostics) {
+  private ControlServer(
+      FilePath path, AuditLog log, LiveGrants grants, Runnable stop, Diagnostics diagnostics) {
     this.path = path;
     this.log = log;
+    this.grants = grants;
     this.stop = stop;
     this.diagnostics = diagnostics;
   }
@@ -61,10 +66,11 @@ public final class ControlServer implements AutoCloseable {
       HostEnvironment host,
       AuditLog log,
       Supplier<LiveRuleEditor> editor,
+      LiveGrants grants,
       Runnable stop,
       Diagnostics diagnostics) {
     FilePath path = ControlConnection.socketOf(RunLog.of(host, log.id()));
-    ControlServer server = new ControlServer(path, log, stop, diagnostics);
+    ControlServer server = new ControlServer(path, log, grants, stop, diagnostics);
     Thread.ofPlatform().daemon().start(() -> server.listen(editor));
     return server;
   }
@@ -173,6 +179,11 @@ public final class ControlServer implements AutoCloseable {
             name.equals("allow") ? editor.allow(pattern) : editor.deny(pattern);
         client.send("row", effect.settled(), effect.closed());
       }
+      case "grant", "revoke" -> {
+        List<LiveGrant> named = grantsIn(request);
+        List<String> notes = name.equals("grant") ? grants.allow(named) : grants.deny(named);
+        notes.forEach(note -> client.send("row", note));
+      }
       case "stop" -> log.record("change", Json.object("action", "stop"));
       default ->
           throw new BermException(
@@ -182,6 +193,18 @@ public final class ControlServer implements AutoCloseable {
     if (name.equals("stop")) {
       stop.run();
     }
+  }
+
+  /** After the request's name, each grant is a flag and a value. */
+  private static List<LiveGrant> grantsIn(List<String> request) throws IOException {
+    if (request.size() % 2 == 0) {
+      throw new IOException("a grant lacks its value");
+    }
+    List<LiveGrant> grants = new ArrayList<>();
+    for (int i = 1; i < request.size(); i += 2) {
+      grants.add(new LiveGrant(LiveGrant.Kind.of(request.get(i)), request.get(i + 1)));
+    }
+    return grants;
   }
 
   /** Waits a moment until the last clients have been told how their commands ended. */

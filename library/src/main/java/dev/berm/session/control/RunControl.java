@@ -9,7 +9,9 @@ import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.ApprovalRequest;
 import dev.berm.network.LiveRuleEditor;
 import dev.berm.os.UnixSockets;
+import dev.berm.policy.LiveGrant;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
@@ -63,6 +65,13 @@ public record RunControl(RunLog run) {
   /** Returns once the connections to those hosts are closed. */
   public LiveRuleEditor.Effect deny(String pattern) {
     return change("deny", pattern);
+  }
+
+  /** Gives all the grants, or takes all back. Returns the run's notes on that. */
+  public List<String> change(List<LiveGrant> grants, boolean allows) {
+    List<String> request = new ArrayList<>(List.of(allows ? "grant" : "revoke"));
+    grants.forEach(grant -> request.addAll(List.of(grant.kind().flag(), grant.value())));
+    return call(request.toArray()).stream().map(List::getLast).toList();
   }
 
   /** Returns at once. The command gets TERM, and is killed if it has not ended soon after. */

@@ -1,0 +1,27 @@
+package dev.berm.policy;
+
+import dev.berm.BermException;
+import java.util.List;
+
+/**
+ * Gives some kinds of {@link LiveGrant} to a running sandbox, and takes them back. A change has two
+ * steps, so that the grants of one command take effect together or not at all.
+ */
+public interface GrantEnforcer {
+  /** A change that has passed its checks, and that the sandbox cannot notice yet. */
+  interface Prepared extends AutoCloseable {
+    /** Returns lines for the user, on anything that the grants themselves do not say. */
+    List<String> commit();
+
+    /** Releases what a change holds if it was never committed. */
+    @Override
+    default void close() {}
+  }
+
+  /**
+   * Only one change is open at a time.
+   *
+   * @throws BermException if any of the grants is refused
+   */
+  Prepared prepare(List<LiveGrant> grants, boolean allows);
+}
