@@ -156,7 +156,7 @@ static int make_call(struct file_call *request) {
   }
   // The gate reopens a standard stream's file, since only init's Landlock domain has a rule for it.
   bool reopens = request->operation == OPEN && target->file >= 0 && S_ISREG(target->status.st_mode);
-  if (zone <= FREE && may_proceed(request) && !reopens) {
+  if (zone <= FREE && may_proceed(request) && !reopens && !may_reparent(request)) {
     return PROCEED;
   }
   if (zone != GATED && (request->operation == OPEN || request->operation == TRUNCATE) &&

@@ -62,6 +62,9 @@ int open_file(struct file_call *request);
 int change_entry(struct file_call *request);
 int change_metadata(struct file_call *request);
 
+// Whether the call is a rename or a link that may be made outside Landlock; see common/reparent.h.
+bool may_reparent(const struct file_call *request);
+
 // Releases the name lock first if the file is large.
 int truncate_open_file(int fd, const struct place *place, off_t length);
 

@@ -2,11 +2,28 @@
 
 #include "caller.h"
 #include "common/fd.h"
+#include "common/reparent.h"
 #include "journal/journal.h"
 #include "links.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
+
+// The folder counts, and not the entry: without mounts, a root itself lies in a folder outside.
+static bool is_in_a_writable_folder(const struct place *place) {
+  char folder[sizeof place->path];
+  const char *slash = strrchr(place->path, '/');
+  snprintf(folder, sizeof folder, "%.*s", slash == NULL ? 0 : (int)(slash - place->path),
+           place->path);
+  return look_up(folder).zone != OUTSIDE;
+}
+
+bool may_reparent(const struct file_call *request) {
+  return has_reparenting_thread() && has_source(request) &&
+         is_in_a_writable_folder(&request->source.place) &&
+         is_in_a_writable_folder(&request->target.place);
+}
 
 static int make_link(struct file_call *request) {
   const struct place *source = &request->source.place, *target = &request->target.place;
@@ -16,7 +33,10 @@ static int make_link(struct file_call *request) {
   }
   int error = errno_of(linkat(AT_FDCWD, fd_path(file).text, target->folder, entry_name(target).text,
                               AT_SYMLINK_FOLLOW));
-  if (error == 0) {
+  if (error == EXDEV && may_reparent(request)) {
+    error = reparent_by_link(file, target->folder, entry_name(target).text);
+  }
+  if (error == 0 && target->path_class.zone != FREE) { // the gate sees no unlink in a free root
     note_link(source, target, file);
   }
   return error;
@@ -31,6 +51,10 @@ static int move(struct file_call *request) {
   }
   int error = errno_of(syscall(SYS_renameat2, source->folder, entry_name(source).text,
                                target->folder, entry_name(target).text, request->flags));
+  if (error == EXDEV && may_reparent(request)) {
+    error = reparent_by_rename(source->folder, entry_name(source).text, target->folder,
+                               entry_name(target).text, (unsigned)request->flags);
+  }
   if (error == 0 && !(request->flags & RENAME_EXCHANGE) &&
       source->status.st_ino != target->status.st_ino) {
     note_unlink(&target->status);

@@ -3,6 +3,7 @@
 #include "common/fd.h"
 #include "common/landlock.h"
 #include "common/process_tree.h"
+#include "common/reparent.h"
 
 #include <linux/capability.h>
 #include <linux/seccomp.h>
@@ -12,9 +13,10 @@
 #include <sys/syscall.h>
 
 enum { GATE_THREADS = 2 }; // one for the supervisor, and one for the command
+enum { REPARENTING_THREADS = 1, ACCESS_FS_REFER = 1 << 13 };
 
 static int ruleset = -1;
-static bool confined, without_landlock, has_gate_thread_allowance;
+static bool confined, without_landlock, has_thread_allowance, forbids_reparenting;
 
 void skip_landlock(void) { without_landlock = true; }
 
@@ -22,7 +24,9 @@ void skip_all_confinement(void) { without_landlock = confined = true; }
 
 void create_landlock_ruleset(struct message *request) {
   uint64_t port_rights = request->words > 3 ? number(request->word[3]) : 0;
-  ruleset = create_ruleset(number(request->word[1]), port_rights, number(request->word[2]));
+  uint64_t file_rights = number(request->word[1]);
+  forbids_reparenting = !(file_rights & ACCESS_FS_REFER);
+  ruleset = create_ruleset(file_rights, port_rights, number(request->word[2]));
   answer(ruleset >= 0);
 }
 
@@ -46,16 +50,18 @@ void allow_stream(struct message *request) {
 void limit_processes(struct message *request) {
   struct rlimit limit = {0};
   getrlimit(RLIMIT_NPROC, &limit);
-  rlim_t wanted = number(request->word[1]) + 1 + GATE_THREADS; // this process counts too
-  has_gate_thread_allowance = wanted < limit.rlim_max;
-  limit.rlim_cur = limit.rlim_max = has_gate_thread_allowance ? wanted : limit.rlim_max;
+  // This process counts too.
+  rlim_t wanted = number(request->word[1]) + 1 + GATE_THREADS + REPARENTING_THREADS;
+  has_thread_allowance = wanted < limit.rlim_max;
+  limit.rlim_cur = limit.rlim_max = has_thread_allowance ? wanted : limit.rlim_max;
   answer(check(setrlimit(RLIMIT_NPROC, &limit), "limit processes"));
 }
 
-void drop_gate_thread_allowance(void) {
+void drop_thread_allowance(bool has_gate) {
   struct rlimit limit = {0};
-  if (has_gate_thread_allowance && getrlimit(RLIMIT_NPROC, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max -= GATE_THREADS;
+  if (has_thread_allowance && getrlimit(RLIMIT_NPROC, &limit) == 0) {
+    limit.rlim_max -= has_gate ? 0 : GATE_THREADS;
+    limit.rlim_cur = limit.rlim_max -= has_reparenting_thread() ? 0 : REPARENTING_THREADS;
     setrlimit(RLIMIT_NPROC, &limit);
   }
 }
@@ -97,10 +103,12 @@ void confine(struct message *request) {
   static struct sock_filter code[BPF_MAXINSNS];
   struct sock_fprog filter = {0, code};
   read_filter(request, &filter);
-  confined = drop_capabilities() &&
-             check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") &&
-             (without_landlock || apply_ruleset(ruleset)) &&
-             check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "apply the seccomp filter");
+  confined =
+      drop_capabilities() &&
+      check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") &&
+      check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "apply the seccomp filter") &&
+      (!forbids_reparenting || start_reparenting_thread()) &&
+      (without_landlock || apply_ruleset(ruleset));
   close_fd(&ruleset);
   answer(confined);
 }

@@ -12,9 +12,9 @@ void limit_processes(struct message *request);         // processes COUNT
 void limit_cpus(struct message *request);              // cpus COUNT
 void confine(struct message *request);                 // confine INSTRUCTION...
 
-// RLIMIT_NPROC counts the write gate's threads, and is set before it is known whether there will be
-// a gate. So it includes an allowance for them, which a command without a gate removes.
-void drop_gate_thread_allowance(void);
+// RLIMIT_NPROC counts init's threads, and is set before it is known which there will be. So it
+// includes an allowance for all, from which a command removes the unused part.
+void drop_thread_allowance(bool has_gate);
 
 bool drop_capabilities(void);
 bool is_confined(void);

@@ -38,9 +38,7 @@ bool can_listen(void) {
 bool will_intercept(void) { return filter.len > 0; }
 
 bool begin_interception(void) {
-  if (!has_gate()) {
-    drop_gate_thread_allowance();
-  }
+  drop_thread_allowance(has_gate());
   if (!will_intercept()) {
     return true;
   }

@@ -1,6 +1,7 @@
 #include "copy_up.h"
 
 #include "common/fd.h"
+#include "common/reparent.h"
 
 #include <linux/limits.h>
 #include <signal.h>
@@ -24,8 +25,12 @@ static int depth;
 
 static int move_entries(int from, int to, enum direction direction);
 
+// Every move stays beneath the parent in which Landlock has let copy_up_in_place make a folder.
 static int move(struct entry_ref from, struct entry_ref to) {
-  return errno_of(renameat2(from.parent, from.name, to.parent, to.name, RENAME_NOREPLACE));
+  int error = errno_of(renameat2(from.parent, from.name, to.parent, to.name, RENAME_NOREPLACE));
+  return error == EXDEV
+             ? reparent_by_rename(from.parent, from.name, to.parent, to.name, RENAME_NOREPLACE)
+             : error;
 }
 
 int open_subfolder(int parent, const char *name) {

@@ -60,10 +60,10 @@ class CommandSeparationTest extends LiveFixture {
 
   @Test
   void commandsAreKeptApartOnAnOldKernelToo() throws Exception {
-    without("landlock-2");
+    without("after-5.15");
     up();
     wrapper.clear();
-    exec("mkdir a; touch f; ln f a/f; sleep 600 >/dev/null 2>&1 & echo $! >pid; readlink /proc/$!/cwd")
+    exec("mkdir a && touch f && ln f a/f || exit; sleep 600 >/dev/null 2>&1 & echo $! >pid; readlink /proc/$!/cwd")
         .ok();
     exec("readlink -v /proc/$(cat pid)/cwd").failsWith("Permission denied");
   }

@@ -28,9 +28,10 @@ class FileCallsTest extends KernelFixture {
     return startConfined(script, ("--read " + TOOLS + " " + options).strip().split(" "));
   }
 
-  /** Root has no capabilities inside. */
+  /** Root has no capabilities inside. The control runs on the same simulated kernel. */
   private void assertAlike(String folder, String script, String options) throws Exception {
     String plain = user == User.ROOT ? "setpriv --bounding-set=-all --inh-caps=-all " : "";
+    plain += String.join(" ", wrapper) + " ";
     String work = "made=$(mktemp -d -p %s) && cd $made && %s";
     List<String> control =
         unconfined(plain + "sh -c '" + work.formatted(base, script) + "'").ok().lines().toList();
@@ -72,6 +73,16 @@ class FileCallsTest extends KernelFixture {
     assertThat(startInside(gated, options).finish().err()).contains("berm apply --protected");
     wrapper.clear();
     assertThat(events("plan").getFirst().get("walls").toString()).contains("Landlock ABI 2,");
+  }
+
+  /** The gate also makes each rename and link across folders, which Landlock ABI 1 forbids. */
+  @ParameterizedTest
+  @ValueSource(strings = {"", "--backend landlock"})
+  void onAKernelLikeUbuntu2204s(String options) throws Exception {
+    without("after-5.15");
+    for (String folder : List.of("$PWD", "${TMPDIR-/tmp}")) {
+      assertAlike(folder, "WITHOUT_OPENAT2=1 " + RANDOM + 10, options);
+    }
   }
 
   @ParameterizedTest

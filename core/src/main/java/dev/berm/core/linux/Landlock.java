@@ -86,6 +86,11 @@ public record Landlock(int abi) {
     return abi >= SCOPES_SINCE;
   }
 
+  /** ABI 1 fails each rename and link across folders, so the write gate must make them. */
+  public boolean forbidsReparenting() {
+    return abi == 1;
+  }
+
   public boolean restrictsNamedSockets() {
     return (handled() & HOST_SOCKETS) != 0;
   }
@@ -100,9 +105,6 @@ public record Landlock(int abi) {
     if (abi < 3) {
       gaps.add(
           "below Landlock ABI 3, a file that is redirected to the command's input can be truncated");
-    }
-    if (abi < 2) {
-      gaps.add("with Landlock ABI 1, renaming or linking a file into another folder fails");
     }
     return gaps;
   }

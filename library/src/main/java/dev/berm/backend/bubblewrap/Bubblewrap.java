@@ -80,6 +80,11 @@ public final class Bubblewrap implements Backend {
         report.gap(Feature.SOCKETS, gaps.removeFirst());
       }
       gaps.forEach(report::note);
+      if (landlock.forbidsReparenting()
+          && spec.plan().overlayRoots().control() != WriteControl.GATE) {
+        report.warn(
+            "renaming or linking a file into another folder will fail, because this kernel has Landlock ABI 1 and the write gate cannot run here; use Linux 5.19 or later, such as Ubuntu's linux-generic-hwe-22.04");
+      }
       Optional<String> warning = listeners.warning();
       warning.ifPresent(text -> report.gap(Feature.TRANSPARENCY, text));
       if (spec.network().mode() != NetworkMode.NONE) {

@@ -74,7 +74,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
       GateTable table = new GateTable(spec.files(), plan, true);
       if (table.hasGatedRoots()) {
         useGate(table);
-      } else if (!spec.project().isHosted()) {
+      } else if (!spec.project().isHosted() || landlock.forbidsReparenting()) {
         ungated = Optional.of(table);
       }
       if (!roots.roots().isEmpty()) {
@@ -119,7 +119,10 @@ public final class BubblewrapSandbox implements SandboxHandle {
     if (ungated.isPresent()) {
       GateTable table = ungated.get();
       // Such a gate never asks the supervisor. Root needs one because it owns the host's devices.
-      if (table.makesCalls() || mayBeFiles(streams) || CurrentProcess.uid() == 0) {
+      if (table.makesCalls()
+          || landlock.forbidsReparenting()
+          || mayBeFiles(streams)
+          || CurrentProcess.uid() == 0) {
         useGate(table);
       }
     }

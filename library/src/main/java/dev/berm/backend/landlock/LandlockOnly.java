@@ -61,8 +61,5 @@ public final class LandlockOnly implements Backend {
     enforcement.note(
         "the names, sizes and times of other files can be learned, but not their contents");
     enforcement.note("every server inside can be reached on the host's loopback, published or not");
-    if (landlock.abi() < 2) {
-      enforcement.note("with Landlock ABI 1, renaming or linking a file into another folder fails");
-    }
   }
 }
