@@ -47,7 +47,7 @@ void relay_signal(int number) {
   asked_to_stop |= number == SIGTSTP;
   if (number == SIGCONT) {
     // After a SIGSTOP, which cannot be caught, the shell has reset the terminal's modes.
-    resume(is_claimed() && claim_terminal());
+    resume((is_claimed() || is_shared()) && share_terminal());
     return;
   }
   if (number == SIGWINCH) {
@@ -56,7 +56,7 @@ void relay_signal(int number) {
   // The others come from a terminal, which would have sent them to the whole job.
   bool alone = number == SIGTERM || number == SIGUSR1 || number == SIGUSR2;
   // The kernel sends SIGWINCH itself, but only to a command in the foreground of its terminal.
-  if (number != SIGWINCH || (has_terminal() && !is_claimed())) {
+  if (number != SIGWINCH || (has_terminal() && !is_claimed() && !is_shared())) {
     send_reply("signal", number, alone ? "command" : "group", NULL, 0);
   }
 }
@@ -79,7 +79,7 @@ void follow_stop(int stop, raise_function *stop_job) {
     bool had = release_terminal();
     // Only the user's own key stops other processes outside, such as a script that started Berm.
     stop_job(SIGTSTP, was_typed(VSUSP));
-    resume((had || is_interactive()) && claim_terminal());
+    resume(had ? claim_terminal() : is_interactive() && share_terminal());
   }
 }
 
@@ -87,7 +87,7 @@ void poll_job(struct pollfd *source, nfds_t count) {
   source[KEYS] = watch_keys();
   source[OUTPUT] = watch_output();
   source[HANG_UP] = watch_hang_up();
-  while (wait_for(source, count, unread_line_timeout()) < 0) {
+  while (wait_for(source, count, line_timeout()) < 0) {
   }
   if (source[HANG_UP].revents != 0) {
     end_relay();
@@ -99,7 +99,7 @@ void poll_job(struct pollfd *source, nfds_t count) {
   if (source[KEYS].revents != 0) {
     pass_keys();
   }
-  if (has_unread_line() && claim_terminal()) {
+  if (serve_lines() && claim_terminal()) {
     resume(true);
   }
 }

@@ -15,7 +15,9 @@ static void on_attach(struct message *event) {
     begin_relay(event->fd + 2, take_fd(event, 0), event->fd[1], number(event->word[1]));
   }
   state = ATTACHED;
-  send_reply("attached", is_interactive() && claim_terminal(), "", NULL, 0);
+  // A parent would die of a typed SIGQUIT, so there every key goes to the sandbox's terminal.
+  bool foreground = is_interactive() && (child > 0 ? share_terminal() : claim_terminal());
+  send_reply("attached", foreground, "", NULL, 0);
 }
 
 static void raise_in_parent(int stop, bool with_group) {
@@ -35,8 +37,8 @@ static void on_ended(struct message *event) {
 }
 
 // Before and after a command, the supervisor works or prompts, and a signal is meant for it.
-static void take_signal(int caught) {
-  if (caught == SIGQUIT) {
+static void take_signal(int caught, bool typed) {
+  if (caught == SIGQUIT && !(typed && is_shared())) {
     end_relay();
     raise_default(caught, false);
   } else if (state != DETACHED) {
@@ -66,8 +68,9 @@ static void serve_runs(void) {
       send_reply("detached", was_typed(VINTR), refused_clipboard() ? "refused" : "", NULL, 0);
     }
     poll_job(source, JOB_SOURCES);
-    if (source[SIGNALS].revents != 0 && (caught = next_signal(signals)) != 0) {
-      take_signal(caught);
+    bool typed;
+    if (source[SIGNALS].revents != 0 && (caught = next_signal_and_origin(signals, &typed)) != 0) {
+      take_signal(caught, typed);
     }
   } while (source[CHANNEL].revents == 0 || serve(handlers));
   end_relay();

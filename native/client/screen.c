@@ -9,12 +9,14 @@
 enum { CHUNK = 1 << 14, DRAIN_READS = 64 }; // far more than a terminal holds
 
 static int from = -1, to = -1;
+static read_function *read_output;
 static bool filtered;
 static struct escapes filter;
 static char text[FILTERED_SIZE(CHUNK)];
 static size_t size, shown;
 
-void open_screen(int master, int user, bool clipboard) {
+void open_screen(int master, read_function *reader, int user, bool clipboard) {
+  read_output = reader;
   from = master;
   to = user;
   filtered = !clipboard;
@@ -55,7 +57,7 @@ static void drop_doubled_returns(void) {
 void pass_output(void) {
   if (shown == size) {
     static char unfiltered[CHUNK];
-    ssize_t count = read(from, filtered ? unfiltered : text, CHUNK);
+    ssize_t count = read_output(filtered ? unfiltered : text, CHUNK);
     if (count <= 0) {
       if (count == 0 || errno != EAGAIN) { // EIO: nothing holds the other end any more
         close(from);

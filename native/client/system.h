@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 #ifdef BERM_MACOS
@@ -12,6 +13,11 @@
 #include "macos/common/posix.h"
 
 enum { FOLDER_ONLY = O_SEARCH };
+
+static inline int next_signal_and_origin(int watch, bool *from_kernel) {
+  *from_kernel = false;
+  return next_signal(watch);
+}
 
 #else
 
@@ -40,10 +46,14 @@ static inline int watch_signals(const sigset_t *wanted) {
   return signalfd(-1, wanted, 0);
 }
 
-static inline int next_signal(int watch) {
+static inline int next_signal_and_origin(int watch, bool *from_kernel) {
   struct signalfd_siginfo caught;
-  return read(watch, &caught, sizeof caught) > 0 ? (int)caught.ssi_signo : 0;
+  bool found = read(watch, &caught, sizeof caught) > 0;
+  *from_kernel = found && caught.ssi_code == SI_KERNEL;
+  return found ? (int)caught.ssi_signo : 0;
 }
+
+static inline int next_signal(int watch) { return next_signal_and_origin(watch, &(bool){0}); }
 
 static inline int connect_within(int socket, int folder, const char *name) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};

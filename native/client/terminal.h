@@ -17,12 +17,18 @@ bool has_terminal(void);
 // claims the terminal only when its command asks.
 bool is_interactive(void);
 
+// If the client is in the foreground, leaves the user's terminal as it is, and passes on each line
+// when the command waits for one. Claims the terminal once lines do not suffice; see demand.h.
+// Until then, Ctrl-C, Ctrl-Z and Ctrl-\ arrive as signals. Returns whether it does either.
+bool share_terminal(void);
+
 // Starts passing every key, if the client is in the foreground. Returns whether it does.
 bool claim_terminal(void);
 
 // Restores the modes, unless another program has set its own. Returns whether it was claimed.
 bool release_terminal(void);
 
+bool is_shared(void);
 bool is_claimed(void);
 bool is_foreground(void);
 void copy_size(void);
@@ -31,12 +37,14 @@ struct pollfd watch_keys(void);
 void pass_keys(void);
 
 // An event loop reads only once it has input, so it never gets the SIGTTIN by which a command asks
-// for the keys. After this call, has_unread_line tells of a typed line that no program has read.
+// for the keys. After this call, serve_lines looks after a typed line that no program has read.
 void watch_unread_lines(void);
-bool has_unread_line(void);
 
-// The timeout for poll until has_unread_line is due.
-int unread_line_timeout(void);
+// Does what is due for typed lines. Returns whether a command in the background wants the terminal.
+bool serve_lines(void);
+
+// The timeout for poll until serve_lines is due.
+int line_timeout(void);
 
 // Whether the user has just typed VINTR or VSUSP. Each key press is reported once.
 bool was_typed(int key);

@@ -94,7 +94,7 @@ int run_exec(char **arguments) {
   }
   struct pollfd source[JOB_SOURCES + MAX_COPIES] = {{.fd = CHANNEL_FD, .events = POLLIN},
                                                     {.fd = catch_signals(), .events = POLLIN}};
-  send_start(&request, streams, has_terminal(), is_interactive() && claim_terminal());
+  send_start(&request, streams, has_terminal(), is_interactive() && share_terminal());
   for (int stream = 0; stream < 3; stream++) {
     if (streams[stream] != stream) {
       close(streams[stream]);

@@ -18,6 +18,8 @@ import org.junit.jupiter.api.Test;
 /** The terminal behaves as if Berm were not there, and stays out of the sandbox's reach. */
 @OneUser
 class TerminalTest extends KernelFixture {
+  private static final String UNTIL_GO = "until [ -e go ]; do sleep 0.05; done; rm go; ";
+
   private TmuxSession session;
 
   @BeforeEach
@@ -240,6 +242,61 @@ class TerminalTest extends KernelFixture {
     session.awaitLine("ready").enter("a").enter("b").press("C-d");
     write("go", "");
     assertThat(session.awaitLine("2").status()).isZero();
+  }
+
+  @Test
+  void whatIsTypedAheadAndNeverReadReachesTheShell() throws Exception {
+    // Node's event loop waits in epoll, but not for the terminal.
+    script("node -e 'console.log(\"ready\"); setTimeout(() => {}, 700)'; echo idle; " + UNTIL_GO);
+    closing(() -> berm("down", "box"));
+    berm("up", "box").ok();
+    for (String line : List.of("berm run ./job", "berm exec box ./job", "berm run ./job | cat")) {
+      session.enter(line).awaitLine("ready").enter("echo $((6 * 7))").press("ech");
+      session.awaitLine(".*idle");
+      write("go", "");
+      session.awaitLine("42").enter("o part").awaitLine("part").status();
+    }
+  }
+
+  @Test
+  void aPromptTakesOneLineAndShowsItOnce() throws Exception {
+    script(
+        """
+        read -rp 'blocking: ' line; echo "got $line"
+        read -rt 60 -p 'select: ' line; echo "got $line"
+        python3 -c 'import select; p = select.poll(); p.register(0, select.POLLIN)
+        print(end="poll: ", flush=True); p.poll(); print("got", input())'
+        node -e 'process.stdout.write("epoll: "); process.stdin.on("data", line => { console.log("got " + line); process.exit() })'
+        echo testing; until read -t 0; do sleep 0.05; done; read -r _; echo got Enter
+        read -r line; echo "got $line"
+        """);
+    session.enter("berm run ./job");
+    for (String way : List.of("blocking", "select", "poll", "epoll")) {
+      session.awaitLine(way + ":").enter("for " + way).awaitLine("got for " + way);
+      assertThat(session.lines()).contains(way + ": for " + way).doesNotContain("for " + way);
+    }
+    session.awaitLine("testing").enter("").awaitLine("got Enter");
+    session.enter("last\recho $((6 * 7))").awaitLine("got last").awaitLine("42");
+  }
+
+  @Test
+  void aPromptForAPasswordDiscardsWhatWasTypedAheadAndEchoesNothing() throws Exception {
+    script(
+        "echo ready; " + UNTIL_GO + "python3 -c 'import getpass; print(len(getpass.getpass()))'");
+    session.enter("berm run ./job").awaitLine("ready").enter("early").awaitLine("early");
+    write("go", "");
+    session.awaitLine("Password:").enter("made-up").awaitLine("7");
+    assertThat(session.lines()).noneMatch(line -> line.contains("made-up"));
+  }
+
+  @Test
+  void ctrlBackslashReachesTheCommandAndAnyOtherQuitEndsTheRun() throws Exception {
+    script("trap 'echo trapped' QUIT; echo ready; while :; do sleep 0.05; done 2>/dev/null");
+    session.enter("berm run ./job").awaitLine("ready").press("C-\\").awaitLine("trapped");
+    List<ProcessHandle> supervisor = List.of(awaitProcess("java"));
+    unconfined("kill -QUIT " + awaitProcess("berm").pid()).ok();
+    assertThat(session.status()).isEqualTo(131);
+    Processes.awaitEnd(supervisor);
   }
 
   @Test

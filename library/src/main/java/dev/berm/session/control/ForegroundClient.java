@@ -6,6 +6,7 @@ import dev.berm.backend.ExitStatus;
 import dev.berm.backend.SandboxJob;
 import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.ScmRights;
@@ -105,7 +106,13 @@ public final class ForegroundClient implements AutoCloseable {
             Signal.WINCH)) {
       signal.handle(() -> caught(signal.number()));
     }
-    Signal.QUIT.reset(); // the JVM would print its threads to the command's output
+    // On SIGQUIT, the JVM would print its threads to the command's output. A launcher relays a
+    // typed Ctrl-\, and after any other SIGQUIT its death kills this JVM by PR_SET_PDEATHSIG.
+    if (child == null && terminal != null && !Darwin.HERE) {
+      Signal.QUIT.handle(() -> {});
+    } else {
+      Signal.QUIT.reset();
+    }
     return foreground;
   }
 
