@@ -49,14 +49,13 @@ class MissingProtectionTest extends KernelFixture {
   }
 
   @Test
-  void withoutUserNamespacesThereIsAProfileForBermAlone() throws Exception {
+  void withoutUserNamespaces() throws Exception {
     without("user-namespaces");
     checkStops(
         "namespaces",
         "user namespaces are not available",
-        "profile berm \"" + BERM + "\" flags=(unconfined)",
-        "userns,",
-        "apparmor_parser -r");
+        "--backend landlock",
+        "apparmor=unconfined");
   }
 
   /** The tests have a mount namespace of their own, so the host keeps its copy. */

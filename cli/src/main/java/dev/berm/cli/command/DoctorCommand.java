@@ -3,7 +3,7 @@ package dev.berm.cli.command;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.backend.Feature;
-import dev.berm.backend.bubblewrap.UserNamespaceDiagnosis;
+import dev.berm.backend.bubblewrap.AppArmorProfile;
 import dev.berm.config.PolicyKey;
 import dev.berm.session.Backends;
 import dev.berm.session.Doctor;
@@ -31,7 +31,7 @@ record DoctorCommand(HostEnvironment host, Arguments arguments, Console console)
   public int run() {
     arguments.words(0, 0, "doctor [OPTIONS]");
     if (arguments.has(APPARMOR)) {
-      UserNamespaceDiagnosis.profile(host).forEach(console::print);
+      AppArmorProfile.ofPackage(host).lines().forEach(console::print);
       return 0;
     }
     Doctor doctor = new Doctor(host);
