@@ -60,6 +60,7 @@ final class HttpsProxyTunnel {
   private static SSLSocket verifyingSocket(HostName server, HostTrust trust) throws IOException {
     try {
       SSLContext context = SSLContext.getInstance("TLS");
+      trust.requireRoots();
       context.init(null, trust.managers().getTrustManagers(), null);
       SSLSocket socket = (SSLSocket) context.getSocketFactory().createSocket();
       SSLParameters parameters = socket.getSSLParameters();

@@ -3,6 +3,7 @@ package dev.berm.state;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
+import dev.berm.core.linux.MountTable;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NativeFiles;
@@ -148,6 +149,25 @@ public record HostEnvironment(
       }
     }
     return List.copyOf(folders);
+  }
+
+  /**
+   * The same without Windows' folders, except those beneath {@code kept}. WSL appends dozens to
+   * PATH. Each stat(2) there is a round trip over 9p, and their programs cannot run in a sandbox.
+   */
+  public List<FilePath> linuxSearchPath(FilePath kept) {
+    if (!variables.containsKey("WSL_DISTRO_NAME")) {
+      return searchPath();
+    }
+    List<FilePath> folders = new ArrayList<>(searchPath());
+    for (String line : MountTable.lines()) {
+      String source = OsText.split(line.substring(line.indexOf(" - ")), ' ').get(2);
+      if (source.startsWith("drvfs") || source.startsWith(":\\", 1) || line.contains("=drvfs;")) {
+        FilePath drive = MountTable.point(line);
+        folders.removeIf(folder -> folder.within(drive) && !folder.within(kept));
+      }
+    }
+    return folders;
   }
 
   public FilePath configFolder() {

@@ -28,15 +28,19 @@ import org.jspecify.annotations.Nullable;
 
 /** The certificates that this machine trusts, as they were at launch. */
 public final class HostTrust {
-  /** Debian's and Arch's, Fedora's, openSUSE's and Alpine's. */
+  /** Debian's and Arch's, Red Hat's, Fedora's from 44, openSUSE's and Alpine's. */
   static final List<FilePath> SYSTEM_BUNDLES =
       Stream.of(
               "/etc/ssl/certs/ca-certificates.crt",
               "/etc/pki/tls/certs/ca-bundle.crt",
+              "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
               "/etc/ssl/ca-bundle.pem",
               "/etc/ssl/cert.pem")
           .map(FilePath::of)
           .toList();
+
+  static final String NO_ROOTS =
+      "the gateway cannot verify servers, because this machine has no root certificates; install the package ca-certificates, or set SSL_CERT_FILE";
 
   private static final String BEGIN = "-----BEGIN CERTIFICATE-----";
   private static final String END = "-----END CERTIFICATE-----";
@@ -98,6 +102,12 @@ public final class HostTrust {
 
   Set<String> certificates() {
     return certificates;
+  }
+
+  public void requireRoots() throws IOException {
+    if (certificates.isEmpty()) {
+      throw new IOException(NO_ROOTS);
+    }
   }
 
   public synchronized TrustManagerFactory managers() throws IOException {

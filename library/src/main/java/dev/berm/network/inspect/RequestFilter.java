@@ -21,6 +21,7 @@ import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpVersion;
+import java.security.InvalidAlgorithmParameterException;
 import java.security.cert.CertificateException;
 import java.util.HexFormat;
 import java.util.List;
@@ -92,6 +93,10 @@ final class RequestFilter {
   /** From now on, every request that the rules allow is answered with this failure. */
   void serverFailed(Throwable cause) {
     List<Throwable> causes = Stream.iterate(cause, Objects::nonNull, Throwable::getCause).toList();
+    if (causes.getLast() instanceof InvalidAlgorithmParameterException) { // no trust anchors
+      failure = Optional.of(failed(HostTrust.NO_ROOTS));
+      return;
+    }
     Optional<Throwable> certificate =
         causes.stream().filter(CertificateException.class::isInstance).findFirst();
     String detail =

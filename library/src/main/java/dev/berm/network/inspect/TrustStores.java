@@ -61,6 +61,9 @@ public final class TrustStores {
     this.authority = authority;
     this.rules = policy.files().rules();
     Set<String> certificates = new LinkedHashSet<>(trust.certificates());
+    if (certificates.isEmpty()) {
+      warnings.add(HostTrust.NO_ROOTS);
+    }
     Stream<FilePath> named =
         VARIABLES.stream()
             .flatMap(name -> Stream.ofNullable(policy.variables().get(name)))
@@ -108,7 +111,7 @@ public final class TrustStores {
             .map(path -> ResolvedPath.real(host.home().resolve(path)))
             .flatMap(folder -> NoFollowDirs.children(folder).stream());
     Stream<FilePath> onPath =
-        host.searchPath().stream()
+        host.linuxSearchPath(host.home()).stream()
             .map(folder -> ResolvedPath.real(folder.child("java")).resolve("../.."));
     return Stream.of(installed, onPath, host.variable("JAVA_HOME").map(FilePath::of).stream())
         .flatMap(homes -> homes);

@@ -42,7 +42,7 @@ final class PathToolGrants {
 
   static void add(FileRulesBuilder builder) {
     PathToolGrants grants = new PathToolGrants(builder);
-    builder.host.searchPath().forEach(grants::addProgramFolder);
+    builder.host.linuxSearchPath(builder.project.root()).forEach(grants::addProgramFolder);
     grants.addAlternatives();
     grants.words("home").forEach(path -> grants.grant(builder.resolve(path)));
     for (String name : grants.words("variable")) {

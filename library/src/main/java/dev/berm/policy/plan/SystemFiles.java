@@ -1,6 +1,7 @@
 package dev.berm.policy.plan;
 
 import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
@@ -13,10 +14,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The files in /etc that Berm generates for the sandbox. */
+/** The files of the system that Berm generates for the sandbox. */
 final class SystemFiles {
   /** Debian's launcher reads every file in this folder. */
   private static final FilePath CHROMIUM = FilePath.of("/etc/chromium.d/berm-flags");
+
+  private static final FilePath SNAP_PROGRAMS = FilePath.of("/snap/bin");
+  private static final FilePath SNAP = FilePath.of("/usr/bin/snap");
 
   private SystemFiles() {}
 
@@ -30,6 +34,10 @@ final class SystemFiles {
     if (Stat.exists(CHROMIUM.parent())) {
       String flags = "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n";
       files.add(generated(CHROMIUM, flags, "Chromium's own sandbox cannot start inside"));
+    }
+    if (Stat.exists(SNAP_PROGRAMS) && Stat.is(SNAP, Stat.Kind.FILE)) {
+      String script = DataFile.text(SystemFiles.class, "snap.sh").orElseThrow();
+      files.add(generated(SNAP, script, "snap-confine cannot start inside"));
     }
     return files;
   }

@@ -108,7 +108,7 @@ record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnosti
             .skip(1)
             .anyMatch(
                 grant -> host.home().within(grant) || host.abbreviate(grant).startsWith("~/."));
-    return host.searchPath().stream()
+    return host.linuxSearchPath(host.home()).stream()
         .filter(folder ->
             !isWritable(folder)
                 && !(shimsAreWritable && ResolvedPath.real(folder).within(host.home())))
