@@ -6,6 +6,7 @@
 #include "common/channel.h"
 #include "common/fd.h"
 #include "common/process.h"
+#include "mount_points.h"
 #include "mounts.h"
 
 #include <linux/filter.h>
@@ -142,6 +143,10 @@ int run_mount_helper(void) {
       {"socket", 4, 0, make_socket},
       {"cgroup", 2, 1, remember_cgroup},
       {"steps", 2, 0, run_steps},
+      {"open", 3, 0, open_inside},
+      {"move", 1, 2, move_inside},
+      {"access", 2, 1, set_access},
+      {"mount-point", 4, 1, change_mount_point},
       {"overlay", 6, 0, mount_overlay},
       {"review-overlay", 4, 0, mount_review_overlay},
       {"launch", 3, 3, launch},

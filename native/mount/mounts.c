@@ -22,6 +22,7 @@ static int sandbox = -1; // the sandbox's mount namespace
 static int own = -1;     // /.berm inside, which holds the masks and generated files
 
 static int exposed = -1; // the view's root, once it is a folder in the copy of the host's mounts
+static int base = -1;    // the folder from which the current request's paths count, if not the root
 
 static bool enter_namespace(int namespace) {
   return check(setns(namespace, CLONE_NEWNS), "switch namespace");
@@ -40,6 +41,7 @@ static bool is_folder(int fd) {
 static int open_parent(struct message *request, const char **name) {
   bool create = number(request->word[2]);
   int folder = !enter_namespace(sandbox) ? -1
+               : base >= 0               ? fcntl(base, F_DUPFD_CLOEXEC, 0)
                : exposed >= 0            ? fcntl(exposed, F_DUPFD_CLOEXEC, 0)
                                          : open_source("/");
   char *part = request->word[1] + 1;
@@ -132,7 +134,8 @@ bool begin_mounts(int sandbox_namespace) {
   return copy_namespace(&host) && enter_namespace(sandbox) && (own = open_source("/.berm")) >= 0 &&
          check(mknodat(own, "empty", S_IFREG | 0444, 0), "make a mask") &&
          check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
-         check(mkdirat(own, "folder", 0), "make a mask");
+         check(mkdirat(own, "folder", 0), "make a mask") &&
+         check(mkdirat(own, "closed", 0), "make a closed folder");
 }
 
 static bool mount_bind(struct message *request) {
@@ -245,11 +248,22 @@ static bool restore_mask(struct message *request) {
   return target >= 0 && (is_masked(parent, target) || cover(target, request->word[3]));
 }
 
-// The sandbox's root is read-only by now, so this writes through a detached writable clone.
-static int open_own(const char *name, int flags, mode_t mode) {
+int clone_writable(int folder) {
   struct mount_change change = {.clear = MOUNT_ATTR_RDONLY};
-  SCOPED int tree = enter_namespace(sandbox) ? clone_tree(own, "", SAFE) : -1;
-  if (tree < 0 || !change_mount(tree, 0, change, "open Berm's own folder")) {
+  unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH;
+  int tree = enter_namespace(sandbox)
+                 ? checked(syscall(NR_OPEN_TREE, folder, "", flags), "clone the folder")
+                 : -1;
+  if (tree >= 0 && !change_mount(tree, 0, change, "make the clone writable")) {
+    close_fd(&tree);
+  }
+  return tree;
+}
+
+// The sandbox's root is read-only by now.
+static int open_own(const char *name, int flags, mode_t mode) {
+  SCOPED int tree = clone_writable(own);
+  if (tree < 0) {
     return -1;
   }
   return checked(openat(tree, name, flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, mode),
@@ -316,6 +330,26 @@ static bool remount_read_only(struct message *request) {
   return target >= 0 && restrict_mount(target, MOUNT_ATTR_RDONLY, 0);
 }
 
+void open_inside(struct message *request) {
+  base = request->fds > 0 ? request->fd[0] : -1;
+  SCOPED int file = open_target(request, false);
+  base = -1;
+  answer_with_fds(file >= 0, &file, 1);
+}
+
+void move_inside(struct message *request) {
+  answer(enter_namespace(sandbox) && attach_at(request->fd[0], request->fd[1]));
+}
+
+void set_access(struct message *request) {
+  const char *way = request->word[1];
+  struct mount_change change = strcmp(way, "rw") == 0
+                                   ? (struct mount_change){.clear = MOUNT_ATTR_RDONLY}
+                                   : (struct mount_change){.set = MOUNT_ATTR_RDONLY};
+  unsigned flags = strcmp(way, "all-ro") == 0 ? RECURSIVE : 0;
+  answer(enter_namespace(sandbox) && change_mount(request->fd[0], flags, change, "remount"));
+}
+
 static bool run_step(struct message *request) {
   static const struct {
     const char *name;
@@ -344,11 +378,13 @@ static bool run_step(struct message *request) {
 void run_steps(struct message *request) {
   long done = 0;
   bool ok = true;
+  base = request->fds > 0 ? request->fd[0] : -1;
   for (size_t at = 1; ok && at < request->words; done += ok) {
     size_t words = number(request->word[at++]), left = request->words - at;
     ok = run_step(&(struct message){.word = request->word + at, .words = words > left ? 0 : words});
     at += words;
   }
+  base = -1;
   send_reply("ok", done, "", NULL, 0);
   if (!ok) {
     answer(false);

@@ -6,8 +6,9 @@
 
 bool begin_mounts(int sandbox_namespace);
 
-// steps (COUNT WORD...)...: runs each step, up to the first that fails. The answer's value is how
-// many succeeded. After a failure, a second answer gives the errno. A step is one of:
+// steps (COUNT WORD...)... [folder]: runs each step, up to the first that fails. With a folder,
+// each PATH counts from there. The answer's value is how many succeeded. After a failure, a second
+// answer gives the errno. A step is one of:
 //   bind PATH CREATE SOURCE ro|rw|device|held (from a review overlay)|again (from the view itself)
 //   tmpfs PATH CREATE MODE SIZE
 //   file PATH CREATE NAME CONTENT
@@ -21,6 +22,18 @@ bool begin_mounts(int sandbox_namespace);
 //   unmount PATH 0
 //   append PATH 0 TEXT   to a file that the step "file" made under PATH's last name
 void run_steps(struct message *request);
+
+// open PATH 0 [folder]: answers with an O_PATH descriptor
+void open_inside(struct message *request);
+
+// move [mount, place]: takes the mounts inside it along, and the processes that work there
+void move_inside(struct message *request);
+
+// access rw|ro|all-ro [mount]: the last also covers the mounts inside it
+void set_access(struct message *request);
+
+// A detached, writable clone of a folder inside, without the mounts in it.
+int clone_writable(int folder);
 
 // overlay PATH CREATE LOWER UPPER WORK
 void mount_overlay(struct message *request);

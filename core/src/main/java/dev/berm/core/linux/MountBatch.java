@@ -1,5 +1,6 @@
 package dev.berm.core.linux;
 
+import dev.berm.core.os.Fd;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,9 +13,12 @@ final class MountBatch {
   private record MountOp(Consumer<IOException> onFailure, List<Object> words) {}
 
   private final ControlChannel mountHelper;
+  private final List<Fd> base;
   private final List<MountOp> waiting = new ArrayList<>();
 
-  MountBatch(ControlChannel mountHelper) {
+  /** Paths count from the folder in {@code base}, or from the sandbox's root if that is empty. */
+  MountBatch(ControlChannel mountHelper, List<Fd> base) {
+    this.base = base;
     this.mountHelper = mountHelper;
   }
 
@@ -42,7 +46,7 @@ final class MountBatch {
         request.add(step.words.size());
         request.addAll(step.words);
       }
-      mountHelper.send(List.of(), request.toArray());
+      mountHelper.send(base, request.toArray());
       next += mountHelper.reply().value();
       if (next < end) {
         waiting.get(next++).onFailure.accept(failure());

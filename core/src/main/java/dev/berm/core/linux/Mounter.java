@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.BermException;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
@@ -42,9 +43,9 @@ public final class Mounter {
   private final Map<FilePath, Overlay> cacheOverlays = new HashMap<>();
   private final List<String> notes = new ArrayList<>();
 
-  Mounter(ControlChannel mountHelper) {
+  Mounter(ControlChannel mountHelper, List<Fd> base) {
     this.mountHelper = mountHelper;
-    this.batch = new MountBatch(mountHelper);
+    this.batch = new MountBatch(mountHelper, base);
   }
 
   /** Returns notes on anything that was done another way than planned. */
@@ -66,6 +67,19 @@ public final class Mounter {
     makeReadOnly(plan.mounts(), shared, devices);
     runBatch();
     return notes;
+  }
+
+  /** Builds a part of a plan, with copies of some of the sandbox's present mounts in it. */
+  void buildPart(Plan part, List<FilePath> copied) {
+    for (Mount mount : part.mounts()) {
+      Consumer<IOException> failed = e -> requireHarmless(e, mount, part);
+      if (copied.contains(mount.path())) {
+        batch.add(failed, "bind", mount.path(), 1, mount.path(), "again");
+      } else {
+        mount(mount, part, failed);
+      }
+    }
+    runBatch();
   }
 
   /**
@@ -163,6 +177,8 @@ public final class Mounter {
       for (FilePath pin : pins.descendingSet()) {
         batch.add(unpinned, "mask", pin, 0, "denied");
       }
+      // The first copy has no masks, and must not show if a live grant moves the second one away.
+      batch.add(failed, "mask", path, 0, "denied");
       batch.add(failed, "bind", path, 0, path, overlaid ? "held" : "rw");
     }
   }

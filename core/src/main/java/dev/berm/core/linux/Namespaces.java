@@ -40,7 +40,7 @@ public final class Namespaces implements AutoCloseable {
   private final Cgroups cgroups;
   private final ResourceLimiter limiter;
   private List<Mount> mounts = List.of();
-  private List<FilePath> shared = List.of();
+  private LiveMounts liveMounts;
   private NftRedirect.@Nullable Result redirect;
 
   private Namespaces(List<String> command, FilePath program, Fd errors) throws IOException {
@@ -54,6 +54,7 @@ public final class Namespaces implements AutoCloseable {
     }
     mountHelperProcess = new HelperProcess(program, "mount-helper");
     mountHelper = mountHelperProcess.channel();
+    liveMounts = new LiveMounts(mountHelper, List.of());
     cgroups = new Cgroups(mountHelper);
     limiter = new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0);
   }
@@ -160,12 +161,12 @@ public final class Namespaces implements AutoCloseable {
   public List<String> mount(
       Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
     this.mounts = plan.mounts();
-    this.shared = shared;
-    return new Mounter(mountHelper).build(plan, overlays, shared, devices);
+    this.liveMounts = new LiveMounts(mountHelper, shared);
+    return new Mounter(mountHelper, List.of()).build(plan, overlays, shared, devices);
   }
 
   public LiveMounts liveMounts() {
-    return new LiveMounts(mountHelper, shared);
+    return liveMounts;
   }
 
   /** A socket in the new network namespace, for the supervisor to use. */
