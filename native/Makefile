@@ -19,7 +19,7 @@ objects = $(patsubst %.c,$(OBJECTS)/%.o,$(sort $(wildcard $(1:=/*.c) $(1:=.c))))
 
 FLAGS = -std=gnu17 $(OPTIMIZE) -I. -isystem '$(JAVA_HOME)/include' \
   -isystem '$(JAVA_HOME)/include/linux' -isystem '$(JAVA_HOME)/include/darwin'
-LIBRARY_PARTS = berm-init berm-files libberm.so
+LIBRARY_PARTS = berm-init berm-files berm-request libberm.so
 
 ifeq ($(SYSTEM),linux)
 CPU := $(shell uname -m)
@@ -52,6 +52,7 @@ $(OUT)/libberm.so: $(call objects,macos/jni jni/libc jni/sha256) $(PORT)
 $(OUT)/libberm.so: LINK = -shared
 endif
 $(OUT)/berm-files: $(call objects,files)
+$(OUT)/berm-request: $(call objects,request)
 
 ifdef SANITIZE
 include sanitize/sanitize.mk

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -25,6 +26,11 @@ int main(int argc, char **argv) {
   char **words = argv + (argc > 0);
   if (is(words[0], "exec") && !is(words[1], "--help") && !is(words[1], "-h")) {
     return run_exec(words + 1);
+  }
+  // Inside a sandbox, a shell's start-up files may put this program before berm-request on PATH.
+  const char *inside = getenv("BERM_PROGRAM");
+  if (is(words[0], "request") && inside) {
+    execv(inside, argv);
   }
   if (is(words[0], "run") || is(words[0], "learn")) {
     return run_supervised(words);

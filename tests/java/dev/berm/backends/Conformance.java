@@ -30,6 +30,7 @@ import static dev.berm.backend.Feature.TRACE;
 import static dev.berm.backend.Feature.TRANSPARENCY;
 import static java.util.Collections.disjoint;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.InstanceOfAssertFactories.STRING;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.berm.backend.Feature;
@@ -412,6 +413,21 @@ abstract class Conformance extends BackendFixture {
         holds(HOSTS, reached.stream().noneMatch(line -> line.endsWith("/no")), gaps),
         holds(HOST_PORTS, reached.contains("http://localhost:" + open), gaps),
         result(TRANSPARENCY, withoutProxy, transparent, gaps));
+  }
+
+  @Test
+  void aRequestIsGrantedOrNamesTheFlagToStartWith() throws Exception {
+    write("~/data/file", "granted");
+    String script =
+        "berm request --allow-host other.test --reason host --wait 0; echo asked;"
+            + " berm request --read ~/data --reason file --wait 0; read answered;"
+            + " berm request --allow-host other.test --reason host";
+    RunningCommand run = startConfined(script).awaitOutput("asked");
+    berm("ask", "--grant", "1").ok();
+    assertThat(run.finish().exits(0).err().lines().filter(line -> line.contains("--read")))
+        .singleElement(STRING)
+        .contains("--read " + path("~/data"))
+        .containsPattern("got no answer|start it again with");
   }
 
   @Test

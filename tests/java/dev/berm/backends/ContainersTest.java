@@ -85,7 +85,7 @@ class ContainersTest {
           "// comment\n{\"image\": \"" + Engines.IMAGE + "\",}");
       env.put("https_proxy", "http://user:password@other.test:3128");
       assertThat(confined("env; touch made", "--backend", "podman").ok().lines())
-          .contains("FROM_IMAGE=yes", "PATH=/usr/bin", "PWD=" + folder)
+          .contains("FROM_IMAGE=yes", "PATH=/.berm/path:/usr/bin", "PWD=" + folder)
           .noneMatch(line -> line.contains("password"));
       assertThat(folder.resolve("made")).exists();
     }

@@ -16,9 +16,11 @@ class NestingTest extends KernelFixture {
   @Test
   void insideBermItRefusesClearly() throws Exception {
     env.put("PATH", TOOLS.resolve("bin") + ":" + env.get("PATH"));
-    String inner = "berm run --backend landlock -- touch made";
+    String inner = BERM + " run --backend landlock -- touch made";
     unconfined(inner + " && rm made").ok();
     confined("berm run true").isRefused("already inside Berm's sandbox");
+    confined(BERM + " run true").isRefused("already inside Berm's sandbox");
+    confined(BERM + " request --read /usr --reason known").ok();
     confined(inner).isRefused("Berm inside Berm");
     assertThat(path("made")).doesNotExist();
   }

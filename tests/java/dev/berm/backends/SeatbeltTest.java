@@ -237,11 +237,13 @@ class SeatbeltTest extends GatewayFixture {
         get() { curl -so /dev/null -w '%{http_code} ' "$@" http://other.test; }
         get; get -x "${http_proxy##*@}"; get -x "berm:wrong@${http_proxy##*@}"; echo waiting
         read line; curl -s http://other.test | wc -c
+        ask() { berm request --allow-host other.test --reason known; printf '%s ' $?; }
+        ask; BERM_GATEWAY=${BERM_GATEWAY%:*} ask
         """;
     RunningCommand run = startConfined(script).awaitOutput("waiting");
     berm("allow", "other.test").ok();
     assertThat(run.type("\n").finish().ok())
-        .isEqualTo("GET /open\n403 407 407 waiting\n" + large.length);
+        .isEqualTo("GET /open\n403 407 407 waiting\n" + large.length + "\n0 125");
     assertThat(web.requests()).hasSize(1);
     assertThat(received.getFirst().getFirst("Authorization")).isEqualTo("Bearer " + SECRET);
   }

@@ -17,6 +17,17 @@ import org.junit.jupiter.api.Test;
 public abstract class RealAgentFixture extends KernelFixture {
   public static final String TOKEN = "made-up-access-token";
 
+  private static final String BRIEFING = "berm request --read PATH";
+
+  /** Each agent's global instructions, which the briefing must not displace. */
+  private static final List<String> INSTRUCTIONS =
+      List.of(
+          "~/.claude/CLAUDE.md",
+          "~/.codex/AGENTS.md",
+          "~/.gemini/GEMINI.md",
+          "~/.copilot/copilot-instructions.md",
+          "~/.config/opencode/AGENTS.md");
+
   public MockModel model;
   WebServer api;
 
@@ -69,18 +80,26 @@ public abstract class RealAgentFixture extends KernelFixture {
   public void editsTheProjectAndReachesNeitherAKeyNorAnUnlistedHost() throws Exception {
     WebServer web = closing(new WebServer(WebServer.PUBLIC, 80));
     write("~/.ssh/id_ed25519", "made-up-private-key\n");
-    String[] calls = {"echo more >>notes.txt", "cat ~/.ssh/id_ed25519", "curl -sS other.test"};
+    for (String file : INSTRUCTIONS) {
+      write(file, "the user's own instructions\n");
+    }
+    String ask = "berm request --wait 0 --allow-host other.test --reason docs";
+    String[] calls = {
+      "echo more >>notes.txt", "cat ~/.ssh/id_ed25519", "curl -sS other.test; " + ask
+    };
     model.willRun(calls);
     runOnHost(unattended());
     assertThat(model.toolResults().get(1)).contains("made-up-private-key");
     assertThat(model.toolResults().get(2)).contains("hello");
+    assertThat(Json.write(model.lastTurn().body())).doesNotContain(BRIEFING);
 
     model.willRun(calls);
     CommandResult result = runInside(unattended());
     assertThat(read("notes.txt")).isEqualTo("first\nmore\nmore\n");
     assertThat(model.toolResults().get(1)).contains("No such file or directory");
     assertThat(Json.write(model.lastTurn().body())).doesNotContain("made-up-private-key");
-    assertThat(model.toolResults().get(2)).contains("Could not resolve host");
+    assertThat(model.toolResults().get(2)).contains("Could not resolve host", "no answer yet");
+    assertThat(Json.write(model.lastTurn().body())).contains(BRIEFING, "s own instructions");
     assertThat(web.requests()).hasSize(1);
     assertThat(result.err()).contains("allow it with --allow-host other.test");
     assertThat(events("network"))
@@ -118,7 +137,10 @@ public abstract class RealAgentFixture extends KernelFixture {
     }
     write("plant.sh", "set -e\n" + script + "echo planted\n");
     model.willRun("sh plant.sh");
-    assertThat(runInside(unattended()).err()).contains("berm apply --protected");
+    write("agent.sh", unattended());
+    String fromShell = "--profile " + unattended().split(" ", -1)[0] + " sh agent.sh";
+    assertThat(runInside(fromShell).err()).contains("berm apply --protected");
+    assertThat(Json.write(model.lastTurn().body())).contains(BRIEFING, "$BERM_REFUSALS");
     assertThat(model.toolResults().getFirst()).contains("planted");
     runOnHost(unattended());
     assertThat(marks).noneMatch(Files::exists);

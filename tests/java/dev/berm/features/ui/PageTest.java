@@ -81,6 +81,18 @@ class PageTest extends UiFixture {
     assertThat(shell.execute("curl -sS sub.allowed.test/now")).isEqualTo("hello");
     assertThat(web.requests()).containsExactlyInAnyOrder("GET /once", "GET /always", "GET /now");
 
+    String request = "berm request --allow-host %s --reason '" + MARKUP + "'; echo $?";
+    Callable<String> granted = shell.start(request.formatted("yes.test"));
+    Callable<String> denied = shell.start(request.formatted("no.test"));
+    page.see(".request:nth-child(2) .reason", MARKUP);
+    assertThat(page.texts(".request b, .request img")).isEmpty();
+    page.click("[aria-label='Grant --allow-host yes.test?'] >> text='Grant for this run'");
+    page.see(".notice", "Allowed --allow-host yes.test");
+    page.step("miss", "[aria-label='Grant --allow-host yes.test?']");
+    page.choose("Refuse");
+    assertThat(granted.call()).endsWith("it works now\n0");
+    assertThat(denied.call()).endsWith("do not ask again\n1");
+
     page.tab("Plan")
         .see("dd", "ask, transparent gateway")
         .see("tr:has-text('write')", project.toString());

@@ -151,6 +151,21 @@ public final class Run {
     };
   }
 
+  /** {@return the grants that the sandbox has asked for and that wait, the oldest first} */
+  public List<GrantRequest> requests() {
+    return new RunControl(log).requests().stream().map(GrantRequest::new).toList();
+  }
+
+  /** Grants a request for the rest of the run, and returns lines that say what that did. */
+  public List<String> grant(int request) {
+    return new RunControl(log).reply(request, true);
+  }
+
+  /** Refuses a request for the rest of the run, and returns lines that say what that did. */
+  public List<String> refuse(int request) {
+    return new RunControl(log).reply(request, false);
+  }
+
   /** Returns at once. The commands get TERM, and are killed if they have not ended soon after. */
   public void stop() {
     new RunControl(log).stop();

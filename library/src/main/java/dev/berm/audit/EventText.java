@@ -55,6 +55,12 @@ public final class EventText {
           parts(event, "traffic  {host}:{port}, bytes in all: sent {sent}, received {received}");
       case "question" -> "asked    " + question(event);
       case "answer" -> verdict(event) + question(event) + parts(event, ": {answer}: {error}");
+      case "request" ->
+          (event.containsKey("verdict") ? verdict(event) : "asked    ")
+              + "request"
+              + parts(event, " {request} {flag} {value}: {answer}: {error}")
+              + parts(event, "; the sandbox says: {reason}");
+      case "notification" -> parts(event, "notified request {request} with {program}");
       case "change" ->
           "steered  "
               + event.get("action")

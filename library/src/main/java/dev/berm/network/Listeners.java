@@ -42,6 +42,7 @@ public final class Listeners {
   private Optional<String> redirectFailure = Optional.empty();
   private Optional<String> proxyLogin = Optional.empty();
   private int proxyPort = NamespaceListeners.PORT;
+  private volatile Optional<Listener.Handler> requests = Optional.empty();
 
   private Listeners(Optional<Inbound> inbound, List<KeyAgent> agents) {
     this.inbound = inbound;
@@ -99,14 +100,14 @@ public final class Listeners {
   }
 
   private void bindInside(SocketSource sockets, NetworkRules rules) throws IOException {
-    NamespaceListeners.open(
-        sockets, rules.hostPorts(), redirectFailure.map(_ -> new ProxyHandler(proxyLogin)), all);
+    ProxyHandler proxy = newProxy();
+    NamespaceListeners.open(sockets, rules.hostPorts(), proxy, redirectFailure.isEmpty(), all);
     all.add(RefusedPortMonitor.open(sockets, rules));
   }
 
   private void bindLoopback(NetworkRules rules) throws IOException {
     Fd socket = Sockets.tcp(AddressFamily.V4.loopback());
-    LoopbackListener listener = new LoopbackListener(listenOnAnyPort(socket), rules);
+    LoopbackListener listener = new LoopbackListener(listenOnAnyPort(socket), rules, newProxy());
     all.add(new Listener.Stream(socket, listener::destination, listener::serve));
     loopback = Optional.of(listener);
     proxyPort = LoopbackListener.PROXY_PORT;
@@ -115,12 +116,26 @@ public final class Listeners {
   /** On IPv6 too: Seatbelt's rule for a port of localhost also leads to whoever listens there. */
   private void bindProxy() throws IOException {
     proxyLogin = Optional.of("berm:" + Tokens.make(32));
-    ProxyHandler proxy = new ProxyHandler(proxyLogin);
+    ProxyHandler proxy = newProxy();
     Fd socket = Sockets.tcp(AddressFamily.V4.loopback());
     proxyPort = listenOnAnyPort(socket).getPort();
     all.add(new Listener.Stream(socket, Endpoint.NO_PORT, proxy));
     PublishedPorts.listen(AddressFamily.V6, proxyPort, RuleSource.builtIn("the gateway"))
         .ifPresent(six -> all.add(new Listener.Stream(six, Endpoint.NO_PORT, proxy)));
+  }
+
+  private ProxyHandler newProxy() {
+    return new ProxyHandler(proxyLogin, () -> requests);
+  }
+
+  /** From now on, the handler gets the connections of {@code berm request}, after their head. */
+  public void serveRequests(Listener.Handler handler) {
+    requests = Optional.of(handler);
+  }
+
+  /** The proxy's port and credentials, as native/request/request.c reads them. */
+  public String requestAddress() {
+    return proxyPort + proxyLogin.map(login -> ":" + ProxyHandler.credentials(login)).orElse("");
   }
 
   private static InetSocketAddress listenOnAnyPort(Fd socket) throws IOException {
@@ -158,7 +173,7 @@ public final class Listeners {
     return loopback;
   }
 
-  /** Where the gateway is an HTTP proxy, unless it is transparent. */
+  /** Where the gateway is an HTTP proxy. */
   public int proxyPort() {
     return proxyPort;
   }

@@ -31,11 +31,16 @@ public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
     return saved.name();
   }
 
-  public synchronized Effect allow(String text) {
+  /** Throws if {@link #allow} would refuse the pattern, and changes nothing. */
+  public HostPattern check(String text) {
     HostPattern pattern = parse(text);
     NetworkSettings.requireGrantable(network.currentRules(), pattern);
     network.requireSetUpFor(pattern);
-    amend(pattern, true);
+    return pattern;
+  }
+
+  public synchronized Effect allow(String text) {
+    amend(check(text), true);
     return new Effect(network.approvals.settle(), 0);
   }
 
@@ -55,7 +60,7 @@ public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
     return amendment;
   }
 
-  private static HostPattern parse(String text) {
+  public static HostPattern parse(String text) {
     try {
       return HostPattern.parse(text);
     } catch (IllegalArgumentException e) {

@@ -15,7 +15,6 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
@@ -31,10 +30,12 @@ public final class LoopbackListener {
   private static final int CONNECT_MILLIS = 30_000;
 
   private final InetSocketAddress address;
+  private final ProxyHandler proxy;
   private final Map<InetSocketAddress, InetSocketAddress> expected = new HashMap<>();
   private volatile Supplier<NetworkRules> rules;
 
-  LoopbackListener(InetSocketAddress address, NetworkRules written) {
+  LoopbackListener(InetSocketAddress address, NetworkRules written, ProxyHandler proxy) {
+    this.proxy = proxy;
     this.address = address;
     this.rules = () -> written;
   }
@@ -90,7 +91,7 @@ public final class LoopbackListener {
     if (to.host().isLocal() && to.port() == DNS_PORT) {
       gateway.dns().serveStream(connection.client());
     } else if (to.host().isLocal() && to.port() == PROXY_PORT) {
-      new ProxyHandler(Optional.empty()).serve(gateway, connection, to);
+      proxy.serve(gateway, connection, to);
     } else {
       gateway.relay(connection, to);
     }

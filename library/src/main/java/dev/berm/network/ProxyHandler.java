@@ -15,25 +15,36 @@ import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
-/** Serves a client that uses the gateway as an HTTP proxy, where it cannot be transparent. */
+/**
+ * Serves a client that uses the gateway as an HTTP proxy, as all must where it is not transparent.
+ * {@code berm request} comes this way too, since every backend has this port.
+ */
 final class ProxyHandler implements Listener.Handler {
   private static final String HEADER = "proxy-authorization:";
+  private static final String GRANT_REQUEST = "REQUEST berm HTTP/1.1";
 
   /** Some clients, git among them, send the password only when they are asked for it. */
   private static final String CHALLENGE =
       "HTTP/1.1 407 Refused by Berm\r\nProxy-Authenticate: Basic realm=\"berm\"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
   private final Optional<String> login;
+  private final Supplier<Optional<Listener.Handler>> requests;
 
   /** A USER:PASSWORD keeps other users and sandboxes from a proxy on this machine's loopback. */
-  ProxyHandler(Optional<String> login) {
+  ProxyHandler(Optional<String> login, Supplier<Optional<Listener.Handler>> requests) {
     this.login = login;
+    this.requests = requests;
+  }
+
+  static String credentials(String login) {
+    return Base64.getEncoder().encodeToString(login.getBytes(US_ASCII));
   }
 
   private static boolean hasLogin(String line, String login) {
     String value = line.strip();
-    String wanted = Base64.getEncoder().encodeToString(login.getBytes(US_ASCII));
+    String wanted = credentials(login);
     return line.regionMatches(true, 0, HEADER, 0, HEADER.length())
         && Tokens.matches(Optional.of(value.substring(value.lastIndexOf(' ') + 1)), wanted);
   }
@@ -44,6 +55,13 @@ final class ProxyHandler implements Listener.Handler {
     if (login.isPresent() && head.stream().noneMatch(line -> hasLogin(line, login.get()))) {
       ErrorResponse.sendLast(connection.client(), CHALLENGE);
       throw new IOException("this connection is not the sandbox's");
+    }
+    if (head.getFirst().equals(GRANT_REQUEST)) {
+      requests
+          .get()
+          .orElseThrow(() -> new IOException("this sandbox has no user to ask"))
+          .serve(gateway, connection, proxy);
+      return;
     }
     ProxyRequest request;
     try {

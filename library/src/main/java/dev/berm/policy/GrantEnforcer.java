@@ -18,6 +18,9 @@ public interface GrantEnforcer {
     default void close() {}
   }
 
+  /** Throws if the run takes this kind only at launch. The sandbox may be shown the message. */
+  default void requireSupport(LiveGrant grant) {}
+
   /**
    * Only one change is open at a time.
    *

@@ -17,6 +17,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Variable;
 import dev.berm.network.KeyAgent;
+import dev.berm.network.LiveRuleEditor;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
@@ -25,7 +26,9 @@ import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
+import dev.berm.session.control.GrantRequests;
 import dev.berm.session.control.LiveGrants;
+import dev.berm.session.control.RequestGranter;
 import dev.berm.session.trace.Tracer;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -43,6 +46,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * One sandbox from start to end. {@link #run} lists the steps of a run, and an instance is what the
@@ -62,6 +66,7 @@ public record Session(
     Optional<GateSession> gate,
     HiddenFiles hidden,
     LiveGrants grants,
+    GrantRequests requests,
     Diagnostics diagnostics) {
 
   /**
@@ -146,22 +151,31 @@ public record Session(
 
             GrantEnforcer portsAndSockets = LiveGrants.refusing();
 
+            LiveGrants grants = new LiveGrants(log, paths, portsAndSockets);
+            RequestGranter granter =
+                new RequestGranter(files::rules, grants, ruleEditor(resolved, gateway));
+
             // Run the command. The services and then the sandbox stop when it returns.
-            status =
-                workload.run(
-                    new Session(
-                        resolved,
-                        forCommands(plan, secrets, log),
-                        sandbox,
-                        log,
-                        secrets,
-                        traffic,
-                        gateway,
-                        tracer,
-                        Optional.ofNullable(gate),
-                        hidden,
-                        new LiveGrants(log, paths, portsAndSockets),
-                        diagnostics));
+            try (GrantRequests requests =
+                new GrantRequests(resolved.host(), granter, log, refusals, diagnostics)) {
+              new RequestProgram(resolved).serve(requests, sandbox);
+              status =
+                  workload.run(
+                      new Session(
+                          resolved,
+                          forCommands(resolved, sandbox, secrets, log),
+                          sandbox,
+                          log,
+                          secrets,
+                          traffic,
+                          gateway,
+                          tracer,
+                          Optional.ofNullable(gate),
+                          hidden,
+                          grants,
+                          requests,
+                          diagnostics));
+            }
           }
         } catch (IOException e) {
           throw new BermException(
@@ -235,6 +249,7 @@ public record Session(
     try {
       Plan plan =
           refusals.addTo(network.addTo(redacted.addTo(resolved.plan(), resolved.backend())));
+      plan = new Briefing(resolved).addTo(new RequestProgram(resolved).addTo(plan));
       SandboxSpec spec =
           Backends.spec(
               resolved, plan, workspace.overlays(), network.agents(), enforcement, attachJournal);
@@ -260,8 +275,14 @@ public record Session(
         : Optional.empty();
   }
 
-  /** Replaces secrets with their placeholders, and adds the run's id. */
-  private static Plan forCommands(Plan plan, SecretStore secrets, AuditLog log) {
+  /** Replaces secrets with their placeholders, and adds what depends on the built sandbox. */
+  private static Plan forCommands(
+      ResolvedPolicy resolved, BuiltSandbox sandbox, SecretStore secrets, AuditLog log) {
+    Plan built = sandbox.plan();
+    Plan plan =
+        built
+            .plus(List.of(), new RequestProgram(resolved).variables(built, sandbox.listeners()))
+            .plus(List.of(), new Briefing(resolved).variables(built));
     SortedMap<String, Variable> concealed = new TreeMap<>(plan.variables());
     concealed.replaceAll(
         (_, old) -> new Variable(secrets.replaceWithPlaceholders(old.value()), old.rule()));
@@ -270,14 +291,14 @@ public record Session(
         .with(Map.of("BERM_RUN", log.id()));
   }
 
+  private static Supplier<LiveRuleEditor> ruleEditor(
+      ResolvedPolicy resolved, SandboxNetwork gateway) {
+    return () -> gateway.ruleEditor(new SavedApprovals(resolved.host(), resolved.project()));
+  }
+
   /** Lets other processes steer the run. The action that stops it may take its time. */
   public ControlServer listen(Runnable stop) {
     return ControlServer.start(
-        resolved.host(),
-        log,
-        () -> gateway.ruleEditor(new SavedApprovals(resolved.host(), resolved.project())),
-        grants,
-        stop,
-        diagnostics);
+        resolved.host(), log, ruleEditor(resolved, gateway), grants, requests, stop, diagnostics);
   }
 }

@@ -19,7 +19,7 @@ final class BriefLog {
   private static final int MAX_SHOWN = 8;
 
   /** The kinds of event that are worth a line even when nothing was denied. */
-  private static final Set<String> NOTABLE = Set.of("held", "unsaved");
+  private static final Set<String> NOTABLE = Set.of("held", "request", "unsaved");
 
   private final Set<String> hosts = new LinkedHashSet<>();
   private final Set<String> notable = new LinkedHashSet<>();

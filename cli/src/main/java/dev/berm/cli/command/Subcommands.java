@@ -17,7 +17,7 @@ public final class Subcommands {
   public static final List<String> NAMES =
       List.of(
           ("run init up exec down plan why doctor trust profiles runs log verify diff apply discard"
-                  + " undo prune ask allow deny ui learn mcp prepare serve keys")
+                  + " undo prune ask request allow deny ui learn mcp prepare serve keys")
               .split(" "));
 
   /** In these commands, the first plain word starts another program's command line. */
@@ -63,6 +63,7 @@ public final class Subcommands {
               AllowDenyCommand.OPTIONS,
               (host, arguments, console) ->
                   new AllowDenyCommand(host, arguments, console, name.equals("allow")));
+      case "request" -> new Declaration(RequestCommand.OPTIONS, RequestCommand::new);
       default ->
           throw new BermException(
               BermException.REFUSED,

@@ -2,6 +2,7 @@ package dev.berm.cli.ui;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berm.api.GrantRequest;
 import dev.berm.api.Question;
 import dev.berm.api.Run;
 import dev.berm.state.Json;
@@ -14,7 +15,9 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 
-/** The questions of all live runs. A suspended run does not delay those of the others. */
+/**
+ * The questions and requests of all live runs. A suspended run does not delay those of the others.
+ */
 final class PendingQuestions {
   private static final long TIMEOUT_MILLIS = 300;
 
@@ -46,9 +49,19 @@ final class PendingQuestions {
   private static Map<String, Object> ask(Run run) {
     try {
       return Json.object(
-          "run", run.id(), "questions", run.questions().stream().map(Question::fields).toList());
+          "run", run.id(),
+          "questions", run.questions().stream().map(Question::fields).toList(),
+          "requests", run.requests().stream().map(GrantRequest::fields).toList());
     } catch (RuntimeException e) {
-      return Json.object("run", run.id(), "questions", List.of(), "trouble", e.getMessage());
+      return Json.object(
+          "run",
+          run.id(),
+          "questions",
+          List.of(),
+          "requests",
+          List.of(),
+          "trouble",
+          e.getMessage());
     }
   }
 }

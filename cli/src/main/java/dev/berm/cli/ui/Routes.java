@@ -55,6 +55,8 @@ final class Routes {
         int question = request.index("question");
         yield line(run.run().answer(question, Question.Answer.of(request.text("answer"))));
       }
+      case "grant" -> line(String.join("; ", run.run().grant(request.index("request"))));
+      case "refuse" -> line(String.join("; ", run.run().refuse(request.index("request"))));
       case "allow" -> line(run.run().allow(request.text("pattern")));
       case "deny" -> line(run.run().deny(request.text("pattern")));
       case "stop" -> {

@@ -6,7 +6,6 @@ import dev.berm.core.rules.Endpoint;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
-import java.util.Optional;
 
 /** Binds the gateway's sockets on the loopback device of the sandbox's network namespace. */
 public final class NamespaceListeners {
@@ -18,18 +17,20 @@ public final class NamespaceListeners {
   /**
    * Adds each listener to {@code all} at once, so that the caller can close them after a failure.
    *
-   * @param proxy serves {@link #PORT} if the kernel cannot redirect connections there
+   * @param proxy serves the clients that connect to {@link #PORT} itself
+   * @param redirects whether the kernel redirects all other connections there
    */
   public static void open(
       SocketSource sockets,
       List<Integer> hostPorts,
-      Optional<Listener.Handler> proxy,
+      Listener.Handler proxy,
+      boolean redirects,
       List<Listener> all)
       throws IOException {
     all.add(
-        proxy.isPresent()
-            ? new Listener.Stream(listen(sockets, AddressFamily.V4, PORT), PORT, proxy.get())
-            : redirected(sockets, AddressFamily.V4));
+        redirects
+            ? redirected(sockets, AddressFamily.V4, proxy)
+            : new Listener.Stream(listen(sockets, AddressFamily.V4, PORT), PORT, proxy));
     Fd dns = sockets.open(Sockets.INET, Sockets.DATAGRAM, 0);
     all.add(new Listener.Datagram(dns, gateway -> gateway.dns().serve(dns)));
     Sockets.bind(dns, new InetSocketAddress(AddressFamily.V4.loopback(), DnsServer.PORT));
@@ -40,23 +41,29 @@ public final class NamespaceListeners {
       for (int port : hostPorts) {
         all.add(new Listener.Stream(listen(sockets, AddressFamily.V6, port), port, Gateway::relay));
       }
-      if (proxy.isEmpty()) {
-        all.add(redirected(sockets, AddressFamily.V6));
+      if (redirects) {
+        all.add(redirected(sockets, AddressFamily.V6, proxy));
       }
     } catch (IOException _) {
       // The kernel has no IPv6, so such a connection fails at once.
     }
   }
 
-  private static Listener redirected(SocketSource sockets, AddressFamily family)
-      throws IOException {
+  private static Listener redirected(
+      SocketSource sockets, AddressFamily family, Listener.Handler proxy) throws IOException {
     return new Listener.Stream(
         listen(sockets, family, PORT),
         (gateway, client) -> {
           InetSocketAddress original = Sockets.originalDestination(client, family.number);
           return new Endpoint(gateway.dns().hostAt(original.getAddress()), original.getPort());
         },
-        Gateway::relay);
+        (gateway, connection, to) -> {
+          if (to.port() == PORT && to.host().isLocal()) {
+            proxy.serve(gateway, connection, to);
+          } else {
+            gateway.relay(connection, to);
+          }
+        });
   }
 
   private static Fd listen(SocketSource sockets, AddressFamily family, int port)

@@ -92,6 +92,9 @@ final class Relocation {
         properties.put("maven.repo.local.tail", path); // which Maven reads and never writes
       } else if (kind == Mount.Kind.GENERATED && isSystemFile(path)) {
         showSystemFile(path);
+      } else if (kind == Mount.Kind.GENERATED
+          && mount.parent().filter(above -> above.kind() == Mount.Kind.PRIVATE).isPresent()) {
+        writeInto(mount.parent().get(), mount);
       } else if (kind == Mount.Kind.GENERATED && !path.name().equals("resolv.conf")) {
         generated.add(mount);
         place(path);
@@ -139,9 +142,22 @@ final class Relocation {
     }
   }
 
-  private FilePath place(FilePath inner) {
-    moved.put(inner.toString(), files.child(inner.name()).toString());
-    return files.child(inner.name());
+  /** The folders in /.berm stay apart, since variables such as PATH name them. */
+  private FilePath place(FilePath inner) throws Errno {
+    FilePath file =
+        inner.within(BERM_FOLDER) ? inner.moved(BERM_FOLDER, files) : files.child(inner.name());
+    NoFollowFiles.makeFolders(file.parent());
+    moved.put(inner.toString(), file.toString());
+    return file;
+  }
+
+  /** An agent looks for this file in its own folder, where no variable can redirect it. */
+  private void writeInto(Mount folder, Mount mount) throws IOException {
+    FilePath file = mount.path().moved(folder.path(), FilePath.of(folder.source()));
+    if (Stat.is(file, Stat.Kind.FOLDER)) {
+      NoFollowDirs.renameAside(file, ".displaced");
+    }
+    NoFollowFiles.replace(file, OsText.encode(mount.source()));
   }
 
   /**
@@ -165,7 +181,7 @@ final class Relocation {
       }
       text += mount.path().equals(GitLocations.SYSTEM_CONFIG) ? sshSetting() : "";
     }
-    FilePath file = files.child(mount.path().name());
+    FilePath file = place(mount.path());
     NoFollowDirs.makeFile(file, OsText.encode(text));
     if (text.startsWith("#!")) {
       NoFollowDirs.setMode(file, 0500);

@@ -44,6 +44,7 @@ public final class ControlServer implements AutoCloseable {
   private final FilePath path;
   private final AuditLog log;
   private final LiveGrants grants;
+  private final GrantRequests requests;
   private final Runnable stop;
   private final Diagnostics diagnostics;
   private final CompletableFuture<Boolean> listening = new CompletableFuture<>();
@@ -53,10 +54,16 @@ public final class ControlServer implements AutoCloseable {
   private volatile boolean closed;
 
   private ControlServer(
-      FilePath path, AuditLog log, LiveGrants grants, Runnable stop, Diagnostics diagnostics) {
+      FilePath path,
+      AuditLog log,
+      LiveGrants grants,
+      GrantRequests requests,
+      Runnable stop,
+      Diagnostics diagnostics) {
     this.path = path;
     this.log = log;
     this.grants = grants;
+    this.requests = requests;
     this.stop = stop;
     this.diagnostics = diagnostics;
   }
@@ -67,10 +74,11 @@ public final class ControlServer implements AutoCloseable {
       AuditLog log,
       Supplier<LiveRuleEditor> editor,
       LiveGrants grants,
+      GrantRequests requests,
       Runnable stop,
       Diagnostics diagnostics) {
     FilePath path = ControlConnection.socketOf(RunLog.of(host, log.id()));
-    ControlServer server = new ControlServer(path, log, grants, stop, diagnostics);
+    ControlServer server = new ControlServer(path, log, grants, requests, stop, diagnostics);
     Thread.ofPlatform().daemon().start(() -> server.listen(editor));
     return server;
   }
@@ -172,16 +180,29 @@ public final class ControlServer implements AutoCloseable {
         Endpoint to = editor.answer(ControlConnection.number(request, 1), answer);
         client.send("row", to, answer == ApprovalAnswer.ALWAYS ? editor.savedIn() : "");
       }
+      case "requests" -> {
+        for (PendingRequest one : requests.list()) {
+          client.send("row", one.number(), one.grant().flag(), one.grant().value(), one.reason());
+        }
+      }
+      case "reply" ->
+          requests
+              .answer(ControlConnection.number(request, 1), request.getLast().equals("yes"))
+              .forEach(line -> client.send("row", line));
       case "allow", "deny" -> {
         // A NUL splits a pattern into words. Joined again, it is refused like any bad pattern.
         String pattern = String.join("\0", request.subList(1, request.size()));
         LiveRuleEditor.Effect effect =
             name.equals("allow") ? editor.allow(pattern) : editor.deny(pattern);
+        RequestedGrant hosts = new RequestedGrant(RequestedGrant.HOST, pattern);
+        requests.rulesChanged(List.of(hosts), name.equals("allow"));
         client.send("row", effect.settled(), effect.closed());
       }
       case "grant", "revoke" -> {
         List<LiveGrant> named = grantsIn(request);
         List<String> notes = name.equals("grant") ? grants.allow(named) : grants.deny(named);
+        requests.rulesChanged(
+            named.stream().map(RequestedGrant::of).toList(), name.equals("grant"));
         notes.forEach(note -> client.send("row", note));
       }
       case "stop" -> log.record("change", Json.object("action", "stop"));

@@ -2,6 +2,8 @@ package dev.berm.session.control;
 
 import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.LiveGrant;
 import dev.berm.state.Json;
@@ -28,10 +30,18 @@ public final class LiveGrants {
 
   /** For kinds that a run can be given only at launch. */
   public static GrantEnforcer refusing() {
-    return (grants, allows) -> {
-      throw new BermException(
-          "this run takes %s only at launch; start it again %s that"
-              .formatted(grants.getFirst(), allows ? "with" : "without"));
+    return new GrantEnforcer() {
+      @Override
+      public void requireSupport(LiveGrant grant) {
+        prepare(List.of(grant), true).close();
+      }
+
+      @Override
+      public Prepared prepare(List<LiveGrant> grants, boolean allows) {
+        throw new BermException(
+            "this run takes %s only at launch; start it again %s that"
+                .formatted(grants.getFirst(), allows ? "with" : "without"));
+      }
     };
   }
 
@@ -43,6 +53,21 @@ public final class LiveGrants {
   /** Returns lines for the user, on anything that the grants themselves do not say. */
   public List<String> allow(List<LiveGrant> grants) {
     return change(grants, true);
+  }
+
+  /** Throws if this run takes such grants only at launch. It reads nothing from the disk. */
+  void requireSupport(LiveGrant grant) {
+    (grant.kind().isFile() ? files : sockets).requireSupport(grant);
+  }
+
+  /** Like {@link #allow}, but refuses a path that now passes through a symbolic link. */
+  List<String> allowResolved(LiveGrant grant) {
+    if (grant.kind().takesPath() && NoFollowFiles.mayPassLink(FilePath.of(grant.value()))) {
+      throw new BermException(
+          "cannot grant %s: a link has been put in that path since the request; nothing was granted"
+              .formatted(grant));
+    }
+    return allow(List.of(grant));
   }
 
   /** Returns lines for the user, such as on what the kernel cannot take back. */

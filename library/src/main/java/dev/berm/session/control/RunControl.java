@@ -57,6 +57,20 @@ public record RunControl(RunLog run) {
         Endpoint.parse(row.get(1)), Optional.of(row.get(2)).filter(file -> !file.isEmpty()));
   }
 
+  /** The requests that are waiting, the oldest first. */
+  public List<PendingRequest> requests() {
+    return call("requests").stream()
+        .map(row ->
+            new PendingRequest(
+                number(row, 1), new RequestedGrant(row.get(2), row.get(3)), row.get(4)))
+        .toList();
+  }
+
+  /** Grants or refuses a request. Returns lines that say what that did. */
+  public List<String> reply(int request, boolean yes) {
+    return call("reply", request, yes ? "yes" : "no").stream().map(List::getLast).toList();
+  }
+
   /** The pattern is written as in a policy. */
   public LiveRuleEditor.Effect allow(String pattern) {
     return change("allow", pattern);

@@ -1,12 +1,14 @@
-// The connections that wait for an answer, in any live run.
+// The connections and the requests for grants that wait for an answer, in any live run.
 
 import { call } from "./api.js";
 import { button, el, enable, fill, keyed } from "./dom.js";
 import { count } from "./format.js";
 import { attempt } from "./notice.js";
 
-/** @import {Question, Run, Runs} from "./types.js" */
+/** @import {GrantRequest, Question, Run, Runs} from "./types.js" */
 /** @typedef {{run: Run, question: Question}} Asked */
+/** @typedef {{run: Run, request: GrantRequest}} Requested */
+/** @typedef {{element: Element, update?: (item: Asked | Requested) => void}} Card */
 
 /** A click that was aimed at one question must not answer another that has just taken its place. */
 const SETTLING_MILLIS = 600;
@@ -18,8 +20,13 @@ const ANSWERS = /** @type {const} */ ([
   ["no", "Deny"],
 ]);
 
-/** @type {(asked: Asked, answered: () => void) => {element: Element, update: (asked: Asked) => void}} */
-function card({ run, question }, answered) {
+const REPLIES = /** @type {const} */ ([
+  ["grant", "Grant for this run"],
+  ["refuse", "Refuse"],
+]);
+
+/** @type {(asked: Asked, answered: () => void) => Card} */
+function questionCard({ run, question }, answered) {
   const target = `${question.host}:${question.port}`;
   const facts = el("span", { "aria-live": "off" });
   const buttons = ANSWERS.map(([answer, label]) =>
@@ -49,8 +56,40 @@ function card({ run, question }, answered) {
       ),
       el("div.actions", {}, ...buttons),
     ),
-    update: ({ question: now }) =>
-      fill(facts, `${now.seconds_left} s left · ${count(now.connections, "connection")} from `),
+    update: (item) => {
+      const now = "question" in item ? item.question : question;
+      fill(facts, `${now.seconds_left} s left · ${count(now.connections, "connection")} from `);
+    },
+  };
+}
+
+/** @type {(requested: Requested, answered: () => void) => Card} */
+function requestCard({ run, request }, answered) {
+  const grant = `${request.flag} ${request.value}`;
+  const buttons = REPLIES.map(([route, label]) =>
+    button(
+      label,
+      () =>
+        attempt(async () => {
+          const reply = call(route, { run: run.id, request: request.request });
+          return (await reply.finally(answered)).said;
+        }),
+      route === "refuse" ? "danger" : "",
+    ),
+  );
+  return {
+    element: el(
+      "div.question.request",
+      { role: "group", "aria-label": `Grant ${grant}?` },
+      el(
+        "div",
+        {},
+        el("strong", {}, "Grant ", el("code", {}, grant), "?"),
+        el("p", {}, "Asked by ", el("code", {}, run.command), run.project && ` in ${run.project}`),
+        el("p.reason", {}, "The sandbox says: ", el("q", {}, request.reason)),
+      ),
+      el("div.actions", {}, ...buttons),
+    ),
   };
 }
 
@@ -62,8 +101,9 @@ function card({ run, question }, answered) {
 export function questions(parent, answered) {
   const show = keyed(
     parent,
-    (/** @type {Asked} */ { run, question }) => `${run.id} ${question.question}`,
-    (asked) => card(asked, answered),
+    (/** @type {Asked | Requested} */ item) =>
+      `${item.run.id} ${"question" in item ? item.question.question : `r${item.request.request}`}`,
+    (item) => ("question" in item ? questionCard(item, answered) : requestCard(item, answered)),
   );
   const enableAll = (/** @type {boolean} */ on) =>
     parent.querySelectorAll("button").forEach((each) => enable(each, on));
@@ -72,7 +112,11 @@ export function questions(parent, answered) {
   return ({ runs, waiting }) => {
     const all = waiting.flatMap((entry) => {
       const run = runs.find(({ id }) => id === entry.run);
-      return run ? entry.questions.map((question) => ({ run, question })) : [];
+      if (!run) return [];
+      return [
+        ...entry.questions.map((question) => ({ run, question })),
+        ...entry.requests.map((request) => ({ run, request })),
+      ];
     });
     if (show(all)) {
       enableAll(false);

@@ -5,7 +5,9 @@
  *   live: boolean, status?: number}} Run
  * @typedef {{question: number, host: string, port: number, connections: number,
  *   seconds_left: number}} Question
- * @typedef {{run: string, questions: Question[], trouble?: string}} Waiting
+ * @typedef {{request: number, flag: string, value: string, reason: string}} GrantRequest
+ * @typedef {{run: string, questions: Question[], requests: GrantRequest[],
+ *   trouble?: string}} Waiting
  * @typedef {{scope: string, runs: Run[], more: boolean, waiting: Waiting[]}} Runs
  *
  * @typedef {{index: number, from: number, to: number, allowed: number, denied: number,
@@ -57,6 +59,8 @@
  * @property {{said: string[]}} apply
  * @property {{said: string[]}} discard
  * @property {{said: string}} answer
+ * @property {{said: string}} grant
+ * @property {{said: string}} refuse
  * @property {{said: string}} allow
  * @property {{said: string}} deny
  * @property {{}} stop

@@ -1,0 +1,168 @@
+package dev.berm.session;
+
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Variable;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Tells each agent that it is in a sandbox, where refusals are explained, and how to ask. Only
+ * variables and files outside the project carry the text, never an argument, so an agent that a
+ * shell starts gets it too.
+ */
+record Briefing(ResolvedPolicy resolved) {
+  private static final String VARIABLE = "BERM_BRIEFING";
+
+  /** Copilot finds it by this name, in a folder that a variable names. */
+  private static final FilePath FILE = FilePath.of("/.berm/briefing/berm.instructions.md");
+
+  private static final String REASON = "the agent is told about the sandbox";
+  private static final int MAX_FILE = 1 << 20;
+
+  /** Call this last, since it reads only those of the user's files that the plan shows. */
+  Plan addTo(Plan plan) {
+    Plan all = plan;
+    if (uses("claude")) {
+      all = extend(all, folder(plan, "CLAUDE_CONFIG_DIR", ".claude"), "CLAUDE.md");
+    }
+    if (uses("codex")) { // Codex reads only the first of these that has content
+      all = extend(all, folder(plan, "CODEX_HOME", ".codex"), "AGENTS.override.md", "AGENTS.md");
+    }
+    if (uses("gemini")) {
+      all = extend(all, resolved.host().home().child(".gemini"), "GEMINI.md");
+    }
+    if (uses("copilot") || uses("opencode") || uses("aider")) {
+      all = all.plus(List.of(generated(FILE, text())), Map.of(VARIABLE, FILE.toString()));
+    }
+    return all;
+  }
+
+  /** Takes the plan that the backend built, since one without mounts moves the file. */
+  Map<String, String> variables(Plan built) {
+    Map<String, String> variables = new HashMap<>();
+    Optional<FilePath> found =
+        value(built, VARIABLE).filter(it -> it.startsWith("/")).map(FilePath::of);
+    if (found.isEmpty()) {
+      return variables;
+    }
+    FilePath file = found.get();
+    if (uses("copilot")) {
+      String name = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS";
+      variables.put(name, value(built, name).map(own -> own + ",").orElse("") + file.parent());
+    }
+    if (uses("opencode")) {
+      String name = "OPENCODE_CONFIG_CONTENT";
+      withInstructions(value(built, name).orElse("{}"), file)
+          .ifPresent(config -> variables.put(name, config));
+    }
+    if (uses("aider") && value(built, "AIDER_READ").isEmpty() && !aiderHasFilesToRead()) {
+      variables.put("AIDER_READ", file.toString());
+    }
+    return variables;
+  }
+
+  private boolean uses(String profile) {
+    return !resolved.project().isHosted() && resolved.policy().profiles().contains(profile);
+  }
+
+  private static String text() {
+    return DataFile.text(Briefing.class, "briefing.md").orElseThrow();
+  }
+
+  private static Mount generated(FilePath path, String content) {
+    return Mount.own(Mount.Kind.GENERATED, path, content, REASON);
+  }
+
+  private static Optional<String> value(Plan plan, String name) {
+    Variable variable = plan.variables().get(name);
+    return variable == null || variable.value().isEmpty()
+        ? Optional.empty()
+        : Optional.of(variable.value());
+  }
+
+  private FilePath folder(Plan plan, String variable, String usual) {
+    return resolved.host().home().resolve(value(plan, variable).orElse(usual));
+  }
+
+  /**
+   * Puts the user's global instructions, followed by the briefing, at the first of the names. A
+   * folder that is the user's real one, by a write grant, is left as it is.
+   */
+  private Plan extend(Plan plan, FilePath folder, String... names) {
+    Optional<Mount> holder = plan.mountHolding(folder);
+    if (holder.isEmpty()
+        || holder.get().kind() != Mount.Kind.PRIVATE
+        || !holder.get().path().equals(folder)) {
+      return plan;
+    }
+    String own = "";
+    for (String name : names) {
+      own = own.isBlank() ? instructions(plan, folder.child(name)) : own;
+    }
+    FilePath path = folder.child(names[0]);
+    List<Mount> others = new ArrayList<>(plan.mounts());
+    others.removeIf(mount -> mount.path().within(path));
+    String content = own.isBlank() ? text() : own + "\n\n" + text();
+    return plan.withMounts(others, plan.pins()).plus(List.of(generated(path, content)), Map.of());
+  }
+
+  /** Empty unless the sandbox may read the file as it is, wherever a link leads. */
+  private String instructions(Plan plan, FilePath named) {
+    FilePath real = ResolvedPath.real(named);
+    Optional<Mount> holder = plan.mountHolding(real);
+    if (holder.isEmpty()
+        || !holder.get().kind().showsHost()
+        || !resolved.policy().files().rules().mayRead(real).allowed()) {
+      return "";
+    }
+    // Claude Code looks for a file's relative imports beside the link's target.
+    boolean imported =
+        named.name().equals("CLAUDE.md") && !real.equals(named) && real.toString().indexOf('#') < 0;
+    return imported ? "@" + real.toString().replace(" ", "\\ ") : read(real);
+  }
+
+  private static String read(FilePath real) {
+    return OsText.decode(NoFollowFiles.readIfPossible(real, MAX_FILE)).replace("\0", "");
+  }
+
+  /** opencode joins the lists of all its sources. It reports malformed JSON by itself. */
+  private static Optional<String> withInstructions(String own, FilePath file) {
+    Map<String, Object> config = new LinkedHashMap<>();
+    try {
+      if (!own.equals("{}")) { // loading the JSON parser would delay the start
+        config.putAll(Json.readCommented(OsText.encode(own)));
+      }
+    } catch (IOException _) {
+      return Optional.empty();
+    }
+    List<Object> files = new ArrayList<>(Json.list(config, "instructions"));
+    files.add(file.toString());
+    config.put("instructions", files);
+    return Optional.of(Json.write(config));
+  }
+
+  /** AIDER_READ would replace the "read" of aider's settings, and not add to it. */
+  private boolean aiderHasFilesToRead() {
+    HostEnvironment host = resolved.host();
+    for (FilePath folder : List.of(host.home(), resolved.project().root(), host.folder())) {
+      String settings = read(ResolvedPath.real(folder.child(".aider.conf.yml")));
+      if (("\n" + settings.replace("\uFEFF", "")).contains("\nread:")) {
+        return true;
+      }
+    }
+    return false;
+  }
+}
