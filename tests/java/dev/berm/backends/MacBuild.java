@@ -3,10 +3,11 @@ package dev.berm.backends;
 import dev.berm.harness.KernelFixture;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
 /**
- * Berm with its C for macOS, built for Linux, and a stand-in for sandbox-exec. All then runs as on
- * a Mac, but for macos/darwin.c and the profile itself.
+ * Berm with its C for macOS, built for Linux, and stand-ins for sandbox-exec and security. All then
+ * runs as on a Mac, but for macos/darwin.c and the profile itself.
  */
 public final class MacBuild {
   private static final Path PREFIX =
@@ -30,7 +31,7 @@ public final class MacBuild {
 
   private MacBuild() {}
 
-  /** Returns the stand-in's folder, which holds its "fault" and its "arguments". */
+  /** Returns the stand-ins' folder, which holds their records. */
   public static synchronized Path installFor(KernelFixture test) throws Exception {
     if (!Files.exists(Path.of(BERM))) {
       String jdk = System.getProperty("java.home");
@@ -38,12 +39,12 @@ public final class MacBuild {
           "sh", "-c", BUILD, "sh", KernelFixture.TOOLS.toString(), PREFIX.toString(), jdk);
     }
     Path records = test.base.resolve("stand-in");
-    Path program =
-        test.write(
-            records + "/program", Files.readString(Path.of("tests/fixtures/py/sandbox_exec.py")));
     test.write(records + "/fault", "");
     Path added = test.makeFolder(test.base.resolve("added"));
-    Files.createSymbolicLink(added.resolve("sandbox-exec"), program);
+    for (String name : List.of("sandbox-exec", "security")) {
+      String text = Files.readString(Path.of("tests/fixtures/py", name.replace('-', '_') + ".py"));
+      Files.createSymbolicLink(added.resolve(name), test.write(records + "/" + name, text));
+    }
     // In the mount namespace of this JVM alone.
     KernelFixture.asRoot(
         "mount", "-t", "overlay", "-o", "lowerdir=" + added + ":/usr/bin", "overlay", "/usr/bin");

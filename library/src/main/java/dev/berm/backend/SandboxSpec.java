@@ -22,6 +22,7 @@ import java.util.function.Consumer;
  *
  * @param variables those that the policy passes or sets, before the plan adds Berm's own
  * @param deniesCommands whether execve(2) must be intercepted
+ * @param logsIn whether the command is an agent's login, which listens on any free port
  * @param overlays one for each of the plan's overlay roots
  * @param enforcement where the backend reports what it enforces
  * @param attachJournal for a backend whose gate starts during the build, and so cannot wait for the
@@ -35,6 +36,7 @@ public record SandboxSpec(
     List<Limit> limits,
     Map<String, Variable> variables,
     boolean deniesCommands,
+    boolean logsIn,
     Map<BackendOption.Name, BackendOption> options,
     Plan plan,
     List<Overlay> overlays,

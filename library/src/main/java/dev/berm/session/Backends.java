@@ -24,6 +24,7 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.network.KeyAgent;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.files.SecretNames;
 import java.util.HashMap;
@@ -112,6 +113,7 @@ public final class Backends {
   /** Gives a backend the part of the policy that it needs. */
   static SandboxSpec spec(
       ResolvedPolicy resolved,
+      List<String> command,
       Plan plan,
       List<Overlay> overlays,
       List<KeyAgent> agents,
@@ -137,6 +139,7 @@ public final class Backends {
         policy.limits(),
         policy.variables(),
         !policy.commands().isEmpty(),
+        AgentLayout.isBrowserLogin(command),
         options,
         plan,
         overlays,

@@ -1,6 +1,7 @@
 package dev.berm.session;
 
 import dev.berm.BermException;
+import dev.berm.core.os.Darwin;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.NetworkMode;
@@ -65,7 +66,12 @@ record NetworkSetup(
       throw e;
     }
     Optional<TrustStores> stores =
-        tls.map(context -> new TrustStores(host, policy, context.trust(), context.authority()));
+        tls.map(context ->
+            new TrustStores(host, policy, context.trust(), Optional.of(context.authority())));
+    // Seatbelt denies trustd. With SSL_CERT_FILE, programs such as Codex verify by themselves.
+    if (Darwin.HERE && stores.isEmpty() && reachesOtherHosts(rules)) {
+      stores = Optional.of(new TrustStores(host, policy, HostTrust.read(host), Optional.empty()));
+    }
     return new NetworkSetup(host, policy, proxy, tls, stores, agents, gpgHome);
   }
 

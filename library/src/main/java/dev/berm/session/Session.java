@@ -123,7 +123,14 @@ public record Session(
             NetworkSetup network = NetworkSetup.of(resolved);
             BuiltSandbox sandbox =
                 planAndStart(
-                    resolved, workspace, refusals, redacted, network, enforcement, attachJournal)) {
+                    resolved,
+                    words,
+                    workspace,
+                    refusals,
+                    redacted,
+                    network,
+                    enforcement,
+                    attachJournal)) {
           PlanReport report = new PlanReport(resolved, sandbox, network, enforcement);
           report.requireLimits();
           Plan plan = sandbox.plan();
@@ -210,7 +217,15 @@ public record Session(
         RedactedFiles redacted = new RedactedFiles(resolved.project(), resolved.policy().files());
         NetworkSetup network = NetworkSetup.of(resolved);
         BuiltSandbox sandbox =
-            planAndStart(resolved, workspace, refusals, redacted, network, enforcement, _ -> {})) {
+            planAndStart(
+                resolved,
+                List.of(),
+                workspace,
+                refusals,
+                redacted,
+                network,
+                enforcement,
+                _ -> {})) {
       sandbox.confine(List.of());
       return new PlanReport(resolved, sandbox, network, enforcement);
     }
@@ -240,6 +255,7 @@ public record Session(
   /** One step, since the files that the plan names must be unlinked whichever half fails. */
   private static BuiltSandbox planAndStart(
       ResolvedPolicy resolved,
+      List<String> command,
       WorkspaceSession workspace,
       RefusalFile refusals,
       RedactedFiles redacted,
@@ -252,7 +268,13 @@ public record Session(
       plan = new Briefing(resolved).addTo(new RequestProgram(resolved).addTo(plan));
       SandboxSpec spec =
           Backends.spec(
-              resolved, plan, workspace.overlays(), network.agents(), enforcement, attachJournal);
+              resolved,
+              command,
+              plan,
+              workspace.overlays(),
+              network.agents(),
+              enforcement,
+              attachJournal);
       return new BuiltSandbox(resolved.backend().build(spec));
     } finally {
       // The mounts stay usable, and no other sandbox can reach these files by path.

@@ -56,6 +56,9 @@ final class SbplProfile {
       rule("deny", "file-write-unlink", "literal", parameter("PIN", path));
     }
     addPorts(spec.network(), proxyPort);
+    if (spec.logsIn()) { // no other command gets this, since Seatbelt's localhost is any address
+      text.append("(allow network-bind network-inbound (local tcp \"localhost:*\"))\n");
+    }
   }
 
   private void add(Mount mount) {

@@ -79,6 +79,9 @@ public final class Seatbelt implements Backend {
       place = new InPlaceLayout(spec);
       SeatbeltMonitor monitor = SeatbeltMonitor.start(spec, place, listeners.proxyPort());
       report(enforcement);
+      if (spec.logsIn()) {
+        enforcement.warn("this login may listen on any port of your machine, for your browser");
+      }
       Plan plan = withVariables(place.plan());
       return new Built(spec.limits(), monitor, place, plan, listeners, new SyscallInterceptor());
     } catch (RuntimeException e) {
@@ -98,14 +101,24 @@ public final class Seatbelt implements Backend {
     return new AppliedLimit(limit, "a timer outside the sandbox", false);
   }
 
-  /** Apple's compilers and zsh do not heed TMPDIR, and no rule matches Java's usual sockets. */
+  /**
+   * Apple's compilers, zsh and Claude Code do not heed TMPDIR, and no rule matches Java's usual
+   * sockets.
+   */
   private static Plan withVariables(Plan plan) {
     Map<String, Variable> set = plan.variables();
     String temporary = requireNonNull(set.get("TMPDIR")).value();
     String java = requireNonNull(set.get("JAVA_TOOL_OPTIONS")).value();
     return plan.plus(
             List.of(), Map.of("JAVA_TOOL_OPTIONS", "-Djava.net.preferIPv4Stack=true " + java))
-        .with(Map.of("xcrun_db", temporary + "/xcrun_db", "TMPPREFIX", temporary + "/zsh"));
+        .with(
+            Map.of(
+                "xcrun_db",
+                temporary + "/xcrun_db",
+                "TMPPREFIX",
+                temporary + "/zsh",
+                "CLAUDE_CODE_TMPDIR",
+                temporary));
   }
 
   private static void report(EnforcementReport enforcement) {

@@ -3,6 +3,7 @@ package dev.berm.network.inspect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
+import dev.berm.core.os.Darwin;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -74,12 +75,25 @@ public final class HostTrust {
             .forEach(entry -> certificates.addAll(certificatesIn(folder.child(entry.name()))));
       }
     }
+    if (Darwin.HERE) {
+      try {
+        KeychainTrust.apply(host, certificates);
+      } catch (IOException e) {
+        throw new BermException(
+            "read the Keychain's authorities",
+            e,
+            "check that this works: security find-certificate");
+      }
+    }
     return new HostTrust(certificates);
   }
 
   /** The PEM blocks of a file's certificates, and so not of any key beside them. */
   static Set<String> certificatesIn(FilePath file) {
-    String text = OsText.ofFile(file);
+    return certificatesIn(OsText.ofFile(file));
+  }
+
+  static Set<String> certificatesIn(String text) {
     Set<String> blocks = new LinkedHashSet<>();
     for (int at = text.indexOf(BEGIN);
         at >= 0 && text.indexOf(END, at) > 0;

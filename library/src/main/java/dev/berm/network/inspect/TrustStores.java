@@ -23,6 +23,7 @@ import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -48,17 +49,21 @@ public final class TrustStores {
           "CARGO_HTTP_CAINFO",
           "AWS_CA_BUNDLE");
 
-  private final CertificateAuthority authority;
+  private final FilePath cache;
   private final FileRules rules;
   private final List<Mount> mounts = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
 
+  /** Without an authority, the variables only lead to what this machine trusts. */
   public TrustStores(
       HostEnvironment host,
       EffectivePolicy policy,
       HostTrust trust,
-      CertificateAuthority authority) {
-    this.authority = authority;
+      Optional<CertificateAuthority> authority) {
+    this.cache =
+        authority
+            .map(CertificateAuthority::folder)
+            .orElseGet(() -> ResolvedPath.real(host.cacheFolder()).resolve("roots/v1"));
     this.rules = policy.files().rules();
     Set<String> certificates = new LinkedHashSet<>(trust.certificates());
     if (certificates.isEmpty()) {
@@ -73,19 +78,22 @@ public final class TrustStores {
         .distinct()
         .filter(file -> rules.mayRead(file).allowed())
         .forEach(file -> certificates.addAll(HostTrust.certificatesIn(file)));
-    certificates.add(authority.certificate());
+    authority.map(CertificateAuthority::certificate).ifPresent(certificates::add);
     byte[] bundle = String.join("", certificates).getBytes(UTF_8);
     try {
+      NoFollowFiles.makeFolders(cache);
       FilePath cachedBundle = cached(bundle, () -> bundle);
       mounts.add(Mount.own(Mount.Kind.OWN_FILE, BUNDLE, cachedBundle, REASON));
       replaceable(HostTrust.SYSTEM_BUNDLES.stream())
           .forEach(file -> mounts.add(Mount.own(Mount.Kind.OWN_FILE, file, cachedBundle, REASON)));
     } catch (IOException e) {
-      String action = "write certificates in " + authority.folder();
+      String action = "write certificates in " + cache;
       throw new BermException(action, e, "make room there, or set XDG_CACHE_HOME");
     }
-    replaceable(javaHomes(host).flatMap(home -> JAVA_STORES.stream().map(home::resolve)))
-        .forEach(this::addToJava);
+    if (authority.isPresent()) {
+      replaceable(javaHomes(host).flatMap(home -> JAVA_STORES.stream().map(home::resolve)))
+          .forEach(store -> addToJava(store, authority.get()));
+    }
   }
 
   private List<FilePath> replaceable(Stream<FilePath> files) {
@@ -117,10 +125,10 @@ public final class TrustStores {
         .flatMap(homes -> homes);
   }
 
-  private void addToJava(FilePath store) {
+  private void addToJava(FilePath store, CertificateAuthority authority) {
     try {
       byte[] original = NoFollowFiles.readOrEmpty(store, 16 << 20);
-      FilePath extended = cached(original, () -> extended(original));
+      FilePath extended = cached(original, () -> extended(original, authority));
       mounts.add(Mount.own(Mount.Kind.OWN_FILE, store, extended, REASON));
     } catch (IOException e) {
       String reason = BermException.reason(e);
@@ -128,7 +136,8 @@ public final class TrustStores {
     }
   }
 
-  private byte[] extended(byte[] original) throws IOException {
+  private static byte[] extended(byte[] original, CertificateAuthority authority)
+      throws IOException {
     try {
       KeyStore old = KeyStore.getInstance("PKCS12"); // which reads JKS too
       old.load(new ByteArrayInputStream(original), JAVA_PASSWORD);
@@ -157,8 +166,8 @@ public final class TrustStores {
     CRC32C checksum = new CRC32C();
     checksum.update(input);
     String name = "store-" + input.length + "-" + Long.toHexString(checksum.getValue());
-    FilePath file = authority.folder().child(name);
-    try (Fd lock = NoFollowFiles.open(authority.folder())) {
+    FilePath file = cache.child(name);
+    try (Fd lock = NoFollowFiles.open(cache)) {
       lock.lock(); // replacing the file would take it from a run that is about to mount it
       if (!Stat.exists(file)) {
         NoFollowFiles.replace(file, maker.make());

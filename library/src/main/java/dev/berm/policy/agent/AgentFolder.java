@@ -41,6 +41,7 @@ public final class AgentFolder {
   private final FilePath outside;
   private final FilePath inside;
   private final FilePath record;
+  private final Optional<ClaudeKeychain> keychain;
   private UnaryOperator<String> redact = text -> text;
   private Optional<AgentLayer> layer = Optional.empty();
 
@@ -54,6 +55,7 @@ public final class AgentFolder {
             host.folderFrom(place.variable(), place.usual()).resolve(place.beneath()));
     this.inside = agent.folderIn(project);
     this.record = inside.parent().child(agent.name() + ".json");
+    this.keychain = ClaudeKeychain.of(agent, host);
   }
 
   public AgentLayout agent() {
@@ -87,6 +89,11 @@ public final class AgentFolder {
 
   FilePath outside() {
     return outside;
+  }
+
+  /** A login in it comes before that of the file. */
+  Optional<ClaudeKeychain> keychain() {
+    return keychain;
   }
 
   /** Where a login that was made inside is kept. No sandbox sees it. */
@@ -202,7 +209,9 @@ public final class AgentFolder {
     }
     AgentSettingsFile file = loginFile().get();
     byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().copyLoginToShared(file.name());
-    Optional<String> copy = file.copy();
+    Optional<String> stored = keychain.flatMap(ClaudeKeychain::login);
+    Optional<String> copy =
+        stored.isPresent() ? stored.map(text -> file.keysIn(text).withPlaceholders()) : file.copy();
     if (!copy.equals(Optional.of(""))) {
       boolean damaged = repair && copy.isPresent() && lacksPlaceholders(file.name(), copy.get());
       copyIn(file.name(), copy, damaged);

@@ -176,6 +176,13 @@ public record AgentLayout(
     return ("/" + program).endsWith("/" + name);
   }
 
+  /** Whether a command only logs in, and listens on a free port for the browser to do so. */
+  public static boolean isBrowserLogin(List<String> command) {
+    return command.size() >= 3
+        && CLAUDE.isStartedBy(command.getFirst())
+        && command.subList(1, 3).equals(List.of("auth", "login"));
+  }
+
   boolean isClaude() {
     return name.equals(CLAUDE.name);
   }

@@ -45,6 +45,9 @@ public final class AgentSecrets {
         LoginStore store = new LoginStore(format, folder, destinations);
         logins.add(store);
         secrets.addAll(store.secrets().values());
+        if (folder.keychain().isPresent() && store.read().isEmpty()) {
+          addConsoleKey(folder.keychain().get());
+        }
       }
       folder.files().forEach(file -> addKeys(file, folder.agent().profile()));
       if (folder.agent().name().equals("gemini")) {
@@ -130,6 +133,29 @@ public final class AgentSecrets {
     } catch (IOException e) {
       String where = host.abbreviate(file);
       warnings.add("cannot read the key in " + where + ": " + e.getMessage() + "; set " + variable);
+    }
+  }
+
+  /** Inside, Claude Code gets the placeholder in a variable. */
+  private void addConsoleKey(ClaudeKeychain keychain) {
+    String variable = "ANTHROPIC_API_KEY";
+    for (String name : List.of(variable, "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")) {
+      if (Secret.variableValue(host, settings, name).isPresent()) {
+        return;
+      }
+    }
+    try {
+      Optional<String> key = keychain.apiKey().filter(LoginTokens::isToken);
+      if (key.isPresent()) {
+        sources.put(variable, () -> key);
+        secrets.addAll(destinations.entriesFor(variable));
+      } else {
+        warnings.add(
+            "Claude Code has no login, and on macOS its /login cannot listen for the browser inside; if you need one, run: berm run claude auth login");
+      }
+    } catch (IOException e) {
+      warnings.add(
+          "cannot read Claude Code's login: " + e.getMessage() + "; run: security unlock-keychain");
     }
   }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.HostPattern;
@@ -34,6 +35,7 @@ final class LoginStore implements OAuthLogin.Store {
 
   private final LoginFormat format;
   private final Optional<FilePath> userLogin;
+  private final Optional<ClaudeKeychain> keychain;
   private final FilePath projectLogin;
   private final Map<Part, Secret> secrets;
   private String stamp = "";
@@ -43,6 +45,7 @@ final class LoginStore implements OAuthLogin.Store {
   LoginStore(LoginFormat format, AgentFolder folder, KeyDestinations destinations) {
     this.format = format;
     this.userLogin = folder.agent().login().map(folder.outside()::child);
+    this.keychain = folder.keychain();
     this.projectLogin = folder.ownLogin(format);
     List<HostPattern> hosts = new ArrayList<>(destinations.hostsOf(format.hostsFrom()));
     format.hosts().forEach(host -> hosts.add(HostPattern.parse(host)));
@@ -78,7 +81,10 @@ final class LoginStore implements OAuthLogin.Store {
   @Override
   public synchronized Optional<LoginTokens> read() {
     String now =
-        userLogin.map(FileSource::stampOf).orElse("") + " and " + FileSource.stampOf(projectLogin);
+        userLogin.map(FileSource::stampOf).orElse("")
+            + " and "
+            + FileSource.stampOf(projectLogin)
+            + inKeychain().orElse("");
     if (!now.equals(stamp)) {
       try {
         Optional<LoginTokens> found = format.read(usersFile());
@@ -97,11 +103,15 @@ final class LoginStore implements OAuthLogin.Store {
         .filter(tokens -> !tokens.isEmpty());
   }
 
+  private Optional<String> inKeychain() {
+    return keychain.flatMap(ClaudeKeychain::login);
+  }
+
   private Map<String, Object> usersFile() throws IOException {
-    Optional<byte[]> content =
-        userLogin.isEmpty()
-            ? Optional.empty()
-            : NoFollowFiles.read(ResolvedPath.real(userLogin.get()), AgentLayout.MAX_FILE);
+    Optional<byte[]> content = inKeychain().map(OsText::encode);
+    if (content.isEmpty() && userLogin.isPresent()) {
+      content = NoFollowFiles.read(ResolvedPath.real(userLogin.get()), AgentLayout.MAX_FILE);
+    }
     try {
       return content.isEmpty() ? Map.of() : Json.readCommented(content.get());
     } catch (IOException _) {
@@ -122,7 +132,17 @@ final class LoginStore implements OAuthLogin.Store {
       NoFollowFiles.makeFolders(projectLogin.parent());
       return LoginLocks.onFolder(projectLogin.parent());
     }
-    return LoginLocks.forRefresh(format.agent(), userLogin.orElseThrow().parent());
+    Closeable lock = LoginLocks.forRefresh(format.agent(), userLogin.orElseThrow().parent());
+    try {
+      // This fails while the Keychain is locked, before a refresh token is spent.
+      if (inKeychain().isPresent()) {
+        keychain.orElseThrow().reload();
+      }
+      return lock;
+    } catch (IOException e) {
+      lock.close();
+      throw e;
+    }
   }
 
   @Override
@@ -139,9 +159,14 @@ final class LoginStore implements OAuthLogin.Store {
     try (Closeable _ = LoginLocks.forWriting(format.agent(), userLogin.get().parent())) {
       Map<String, Object> fields = settledUsersFile();
       Optional<String> current = format.read(fields).flatMap(now -> now.get(Part.REFRESH));
-      if (current.equals(earlier.get().get(Part.REFRESH))) {
-        byte[] content = Json.write(format.refreshed(fields, tokens)).getBytes(UTF_8);
-        NoFollowFiles.replace(file, content);
+      if (!current.equals(earlier.get().get(Part.REFRESH))) {
+        return;
+      }
+      String content = Json.write(format.refreshed(fields, tokens));
+      if (inKeychain().isPresent()) {
+        keychain.orElseThrow().saveLogin(content);
+      } else {
+        NoFollowFiles.replace(file, content.getBytes(UTF_8));
         SyncBatch batch = new SyncBatch();
         batch.add(file);
         batch.addName(file);
