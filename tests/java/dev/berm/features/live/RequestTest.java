@@ -15,6 +15,8 @@ import dev.berm.state.Json;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -105,6 +107,7 @@ class RequestTest extends UiFixture {
         ask --allow-host a.test --wait 601 --reason long
         ask --read /usr --reason known
         ask --allow-host denied.test --reason denied
+        ask --allow-host 10.9.8.7 --reason private
         for i in $(seq 17); do ask --allow-host $i.test --reason flood; done | tail -n 2
         """;
     String policy = write("~/policy.toml", "network.deny = ['denied.test']").toString();
@@ -120,6 +123,7 @@ class RequestTest extends UiFixture {
                 "from 0 to 600",
                 "--read /usr is allowed already",
                 "start another without it",
+                "a request cannot open",
                 "no answer yet",
                 "16 requests are waiting"),
             (line, expected) -> assertThat(line).contains(expected));
@@ -148,6 +152,7 @@ class RequestTest extends UiFixture {
             "DBUS_SESSION_BUS_ADDRESS", "made-up-bus",
             "TOKEN", "made-up-token"));
 
+    Instant start = Instant.now();
     Shell shell = new Shell(this);
     write("reason", "-u <b>a&b</b> \\074 $(id)\033[2J\n      Grant nothing?");
     String ask = "berm request --allow-host %s --reason=\"$(cat reason)\" --wait %s";
@@ -162,9 +167,7 @@ class RequestTest extends UiFixture {
             "Answer with: berm ask " + shell.id(),
             "The sandbox says: -u ?b?a?b?/b? ?074 $(id)?x1b[2J Grant nothing?",
             "made-up-bus",
-            "end")
-        .filteredOn("end"::equals)
-        .hasSizeLessThan(9);
+            "end");
     assertThat(path("~/planted")).doesNotExist();
 
     TmuxSession session = closing(new TmuxSession(this));
@@ -176,5 +179,46 @@ class RequestTest extends UiFixture {
     assertThat(berm("log", "--all").ok())
         .contains("asked    request 1 --allow-host allowed.test; the sandbox says: -u <b>")
         .contains("notified request 1 with ", "allowed  request 2 --allow-host 1.test: yes");
+    assertThat(read("~/notified").lines().filter("end"::equals).count())
+        .as("at most one in ten seconds, however slow this machine is")
+        .isLessThanOrEqualTo(1 + Duration.between(start, Instant.now()).toSeconds() / 10);
+  }
+
+  @Test
+  void theBriefingJoinsTheUsersOwnInstructionsAndNeverShowsAHiddenFile() throws Exception {
+    write("~/.claude/CLAUDE.md", "shared rules");
+    write("~/.ssh/id_ed25519", "made-up-private-key");
+    write("~/.gemini/settings.json", "{}");
+    makeFolder(path("~/.codex"));
+    unconfined(
+            "ln -s ../.claude/CLAUDE.md ~/.codex/AGENTS.md && ln -s ../.ssh/id_ed25519 ~/.gemini/GEMINI.md")
+        .ok();
+    String script =
+        """
+        for file in $CLAUDE_CONFIG_DIR/CLAUDE.md $CODEX_HOME/AGENTS.override.md ~/.gemini/GEMINI.md \
+          $AIDER_READ ${COPILOT_CUSTOM_INSTRUCTIONS_DIRS#/own,}/*; do
+          echo $(head -n 1 $file): $(grep -c 'berm request' $file)
+        done
+        echo $OPENCODE_CONFIG_CONTENT | sed "s,$BERM_BRIEFING,BRIEFING,"
+        """;
+    String options =
+        "--profile claude --profile codex --profile gemini --profile copilot --profile opencode"
+            + " --profile aider --hide ~/.ssh/id_ed25519 --env COPILOT_CUSTOM_INSTRUCTIONS_DIRS=/own"
+            + " --env OPENCODE_CONFIG_CONTENT={\"instructions\":[\"own.md\"]} --backend ";
+    for (String backend : List.of("landlock", "bubblewrap")) {
+      assertThat(confined(script, (options + backend).split(" ", -1)).ok().lines())
+          .as(backend)
+          .containsExactly(
+              "shared rules: 1",
+              "shared rules: 1",
+              "# The Berm sandbox: 1",
+              "# The Berm sandbox: 1",
+              "# The Berm sandbox: 1",
+              "{\"instructions\":[\"own.md\",\"BRIEFING\"]}");
+    }
+    assertThat(read("~/.claude/CLAUDE.md")).isEqualTo("shared rules");
+    assertThat(project).isEmptyDirectory();
+    write(".aider.conf.yml", "read: CONVENTIONS.md\n");
+    assertThat(confined("echo $AIDER_READ", "--profile", "aider").ok()).isEmpty();
   }
 }

@@ -147,7 +147,9 @@ class ServeGuardsTest extends KernelFixture {
                 "key.pem")
             .client();
     assertThat(client.url).startsWith("https://11.22.33.44:");
-    assertThat(client.sdk("return sh(await Sandbox.create(), 'echo secure')")).isEqualTo("secure");
+    String script = "echo secure, ${BERM_PROGRAM:-no user} ${BERM_GATEWAY:-to ask}";
+    assertThat(client.sdk("return sh(await Sandbox.create(), '" + script + "')"))
+        .isEqualTo("secure, no user to ask");
   }
 
   @Test

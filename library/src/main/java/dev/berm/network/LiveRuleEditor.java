@@ -6,6 +6,7 @@ import dev.berm.config.SavedApprovals;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.RuntimeRule;
 import dev.berm.core.rules.SettingSource;
@@ -31,8 +32,7 @@ public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
     return saved.name();
   }
 
-  /** Throws if {@link #allow} would refuse the pattern, and changes nothing. */
-  public HostPattern check(String text) {
+  private HostPattern grantable(String text) {
     HostPattern pattern = parse(text);
     NetworkSettings.requireGrantable(network.currentRules(), pattern);
     network.requireSetUpFor(pattern);
@@ -40,8 +40,31 @@ public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
   }
 
   public synchronized Effect allow(String text) {
-    amend(check(text), true);
+    amend(grantable(text), true);
     return new Effect(network.approvals.settle(), 0);
+  }
+
+  /**
+   * The rule that a yes to a sandbox's request would add. The sandbox chose the pattern, so like
+   * any answer it opens no private address. Throws if it would open nothing.
+   */
+  public RuntimeRule ruleForRequest(String text) {
+    HostPattern pattern = grantable(text);
+    RuleSource yes = new RuleSource("a granted request", SettingSource.ANSWER, "during the run");
+    RuntimeRule rule = new RuntimeRule(pattern, true, yes);
+    RuleDecision decision =
+        network.currentRules().with(rule).mayConnect(pattern.base().orPort(443));
+    if (!pattern.wildcard() && !decision.allowed()) {
+      throw new BermException(
+          "%s, which a request cannot open; grant it with: berm allow %s"
+              .formatted(decision.rule().text(), TerminalEscaper.shellWord(text)));
+    }
+    return rule;
+  }
+
+  public synchronized void allowRequested(String text) {
+    amend(ruleForRequest(text));
+    network.approvals.settle();
   }
 
   /** When this returns, nothing more passes between the sandbox and the hosts named. */
@@ -51,11 +74,16 @@ public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
   }
 
   private RuntimeRule amend(HostPattern pattern, boolean allows) {
-    String action = allows ? "allow" : "deny";
-    String command = "berm " + action + " " + TerminalEscaper.shellWord(pattern.toString());
+    String command =
+        (allows ? "berm allow " : "berm deny ") + TerminalEscaper.shellWord(pattern.toString());
     RuleSource rule = new RuleSource(command, SettingSource.FLAG, "during the run");
-    RuntimeRule amendment = new RuntimeRule(pattern, allows, rule);
-    network.audit.userEvent("change", Json.object("action", action, "pattern", pattern));
+    return amend(new RuntimeRule(pattern, allows, rule));
+  }
+
+  private RuntimeRule amend(RuntimeRule amendment) {
+    String action = amendment.allows() ? "allow" : "deny";
+    network.audit.userEvent(
+        "change", Json.object("action", action, "pattern", amendment.pattern()));
     network.rules.amend(amendment);
     return amendment;
   }

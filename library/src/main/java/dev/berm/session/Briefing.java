@@ -34,16 +34,20 @@ record Briefing(ResolvedPolicy resolved) {
 
   /** Call this last, since it reads only those of the user's files that the plan shows. */
   Plan addTo(Plan plan) {
-    Plan all = plan;
+    List<Mount> files = new ArrayList<>();
     if (uses("claude")) {
-      all = extend(all, folder(plan, "CLAUDE_CONFIG_DIR", ".claude"), "CLAUDE.md");
+      extend(plan, folder(plan, "CLAUDE_CONFIG_DIR", ".claude"), "CLAUDE.md").ifPresent(files::add);
     }
     if (uses("codex")) { // Codex reads only the first of these that has content
-      all = extend(all, folder(plan, "CODEX_HOME", ".codex"), "AGENTS.override.md", "AGENTS.md");
+      extend(plan, folder(plan, "CODEX_HOME", ".codex"), "AGENTS.override.md", "AGENTS.md")
+          .ifPresent(files::add);
     }
     if (uses("gemini")) {
-      all = extend(all, resolved.host().home().child(".gemini"), "GEMINI.md");
+      extend(plan, resolved.host().home().child(".gemini"), "GEMINI.md").ifPresent(files::add);
     }
+    List<Mount> others = new ArrayList<>(plan.mounts());
+    files.forEach(file -> others.removeIf(mount -> mount.path().within(file.path())));
+    Plan all = plan.withMounts(others, plan.pins()).plus(files, Map.of());
     if (uses("copilot") || uses("opencode") || uses("aider")) {
       all = all.plus(List.of(generated(FILE, text())), Map.of(VARIABLE, FILE.toString()));
     }
@@ -98,29 +102,30 @@ record Briefing(ResolvedPolicy resolved) {
   }
 
   /**
-   * Puts the user's global instructions, followed by the briefing, at the first of the names. A
-   * folder that is the user's real one, by a write grant, is left as it is.
+   * The user's global instructions followed by the briefing, at the first of the names. Empty for a
+   * folder that is the user's real one, by a write grant.
    */
-  private Plan extend(Plan plan, FilePath folder, String... names) {
+  private Optional<Mount> extend(Plan plan, FilePath folder, String... names) {
     Optional<Mount> holder = plan.mountHolding(folder);
     if (holder.isEmpty()
         || holder.get().kind() != Mount.Kind.PRIVATE
         || !holder.get().path().equals(folder)) {
-      return plan;
+      return Optional.empty();
     }
     String own = "";
-    for (String name : names) {
-      own = own.isBlank() ? instructions(plan, folder.child(name)) : own;
+    try {
+      for (String name : names) {
+        own = own.isBlank() ? instructions(plan, folder.child(name)) : own;
+      }
+    } catch (IOException _) {
+      return Optional.empty(); // too large to copy, and the user's own text matters more
     }
-    FilePath path = folder.child(names[0]);
-    List<Mount> others = new ArrayList<>(plan.mounts());
-    others.removeIf(mount -> mount.path().within(path));
     String content = own.isBlank() ? text() : own + "\n\n" + text();
-    return plan.withMounts(others, plan.pins()).plus(List.of(generated(path, content)), Map.of());
+    return Optional.of(generated(folder.child(names[0]), content));
   }
 
   /** Empty unless the sandbox may read the file as it is, wherever a link leads. */
-  private String instructions(Plan plan, FilePath named) {
+  private String instructions(Plan plan, FilePath named) throws IOException {
     FilePath real = ResolvedPath.real(named);
     Optional<Mount> holder = plan.mountHolding(real);
     if (holder.isEmpty()
@@ -130,12 +135,13 @@ record Briefing(ResolvedPolicy resolved) {
     }
     // Claude Code looks for a file's relative imports beside the link's target.
     boolean imported =
-        named.name().equals("CLAUDE.md") && !real.equals(named) && real.toString().indexOf('#') < 0;
-    return imported ? "@" + real.toString().replace(" ", "\\ ") : read(real);
-  }
-
-  private static String read(FilePath real) {
-    return OsText.decode(NoFollowFiles.readIfPossible(real, MAX_FILE)).replace("\0", "");
+        named.name().equals("CLAUDE.md")
+            && !real.equals(named)
+            && real.name().endsWith(".md")
+            && real.toString().indexOf('#') < 0;
+    return imported
+        ? "@" + real.toString().replace(" ", "\\ ")
+        : OsText.decode(NoFollowFiles.readOrEmpty(real, MAX_FILE)).replace("\0", "");
   }
 
   /** opencode joins the lists of all its sources. It reports malformed JSON by itself. */
@@ -158,7 +164,8 @@ record Briefing(ResolvedPolicy resolved) {
   private boolean aiderHasFilesToRead() {
     HostEnvironment host = resolved.host();
     for (FilePath folder : List.of(host.home(), resolved.project().root(), host.folder())) {
-      String settings = read(ResolvedPath.real(folder.child(".aider.conf.yml")));
+      FilePath file = ResolvedPath.real(folder.child(".aider.conf.yml"));
+      String settings = OsText.decode(NoFollowFiles.readIfPossible(file, MAX_FILE));
       if (("\n" + settings.replace("\uFEFF", "")).contains("\nread:")) {
         return true;
       }

@@ -56,6 +56,10 @@ public final class GrantRequests implements AutoCloseable {
     this.notifier = new DesktopNotifier(host, granter::mayWrite, log);
   }
 
+  String run() {
+    return log.id();
+  }
+
   /** The outcome is complete already if the user need not be asked. */
   CompletableFuture<Outcome> submit(RequestedGrant wanted, String reason) {
     synchronized (this) {
@@ -114,19 +118,9 @@ public final class GrantRequests implements AutoCloseable {
 
   private CompletableFuture<Outcome> atOnce(
       RequestedGrant wanted, String reason, Outcome outcome, @Nullable String cause) {
-    log.record(
-        "request",
-        Json.object(
-            "flag",
-            wanted.flag(),
-            "value",
-            wanted.value(),
-            "reason",
-            reason,
-            "verdict",
-            outcome.granted ? "allowed" : "denied",
-            "error",
-            cause));
+    Map<String, Object> event =
+        Json.object("flag", wanted.flag(), "value", wanted.value(), "reason", reason);
+    record(event, outcome, cause);
     return CompletableFuture.completedFuture(outcome);
   }
 
@@ -204,14 +198,17 @@ public final class GrantRequests implements AutoCloseable {
     try {
       Map<String, Object> event = entry.request.describe();
       event.remove("reason");
-      event.putAll(
-          Json.object(
-              "answer", answer, "verdict", outcome.granted ? "allowed" : "denied", "error", error));
-      log.record("request", event);
+      event.put("answer", answer);
+      record(event, outcome, error);
       refusals.add("request \"" + entry.request.reason() + "\": " + outcome.text);
     } finally {
       entry.outcome.complete(outcome);
     }
+  }
+
+  private void record(Map<String, Object> event, Outcome outcome, @Nullable String error) {
+    event.putAll(Json.object("verdict", outcome.granted ? "allowed" : "denied", "error", error));
+    log.record("request", event);
   }
 
   @Override

@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Decides whether a request is put to the user, and carries out a yes as {@code berm allow} would.
+ * Decides whether a request is put to the user, and carries out a yes.
  *
  * @param files the rules as they are now
  */
@@ -43,7 +43,7 @@ public record RequestGranter(
       } else if (isAllowed(wanted)) {
         return new AllowedAlready();
       }
-      grant.ifPresentOrElse(grants::check, () -> hosts.get().check(wanted.value()));
+      grant.ifPresentOrElse(grants::check, () -> hosts.get().ruleForRequest(wanted.value()));
       return new Grantable(wanted);
     } catch (BermException e) {
       return new Refused(e.getMessage() + ". Only the user can do that", e.getMessage());
@@ -122,7 +122,7 @@ public record RequestGranter(
     if (grant.isPresent()) {
       return grants.allowResolved(grant.get());
     }
-    hosts.get().allow(resolved.value());
+    hosts.get().allowRequested(resolved.value());
     return List.of();
   }
 }

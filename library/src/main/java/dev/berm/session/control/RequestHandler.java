@@ -45,11 +45,12 @@ public record RequestHandler(GrantRequests requests, FilePath home, String homeI
   public void serve(Gateway gateway, Connection connection, Endpoint to) throws IOException {
     Fd client = connection.client();
     byte[] bytes = client.readUpTo(MAX_BYTES + 1);
+    String ask = "berm ask " + requests.run();
     try {
       Words words = parse(bytes);
       CompletableFuture<GrantRequests.Outcome> outcome = requests.submit(words.grant, words.reason);
       if (!outcome.isDone() && words.seconds > 0) {
-        send(client, "-", "asked the user, who answers with: berm ask");
+        send(client, "-", "asked the user, who answers with: " + ask);
       }
       GrantRequests.Outcome answer = outcome.get(words.seconds, TimeUnit.SECONDS);
       send(client, answer.granted() ? 0 : 1, answer.text());
@@ -59,7 +60,8 @@ public record RequestHandler(GrantRequests requests, FilePath home, String homeI
       send(
           client,
           NO_ANSWER,
-          "no answer yet; tell the user to run \"berm ask\" in another terminal. A later yes still takes effect, and repeating this command waits again");
+          "no answer yet; tell the user to run \"%s\" in another terminal. A later yes still takes effect, and repeating this command waits again"
+              .formatted(ask));
     }
   }
 
