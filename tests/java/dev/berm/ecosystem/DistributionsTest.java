@@ -96,7 +96,7 @@ class DistributionsTest extends GatewayFixture {
     String asLibrary =
         """
         jar=$0/dev/berm/core/os/linux-$(uname -m) && mkdir -p $jar
-        cp %1$s/berm-init %1$s/berm-guest %1$s/libberm.so %1$s/libstat.so $jar
+        cp %1$s/berm-* %1$s/*.so $jar
         exec %2$s -XX:TieredStopAtLevel=1 --enable-native-access=ALL-UNNAMED -cp $0:%1$s/berm.jar dev.berm.cli.Main run true
         """
             .formatted(lib, java);
@@ -181,6 +181,7 @@ class DistributionsTest extends GatewayFixture {
             "chained shared in /snap/tool/7: 2 --first a b",
             "shared in /snap/tool/7, own: 0 ",
             "shared in /snap/tool/7, own: 1 c");
+    assertThat(confined("toolfmt d", "--backend", "landlock").ok()).endsWith("own: 1 d");
     assertThat(path("~/snap")).doesNotExist();
   }
 

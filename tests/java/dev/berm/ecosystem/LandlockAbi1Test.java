@@ -2,6 +2,7 @@ package dev.berm.ecosystem;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.features.server.ServerFixture;
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.KernelFixture;
 import dev.berm.harness.OneUser;
@@ -87,6 +88,19 @@ class LandlockAbi1Test extends KernelFixture {
         "python3 move.py $PWD $HOME /tmp && mkdir new && python3 attempt.py rename old new/old && cat new/old/inner/file";
     assertThat(confined(script, "--review").ok()).isEqualTo("moved\nmade rename old new/old\nmine");
     assertThat(read("old/inner/file")).isEqualTo("mine");
+  }
+
+  /** A hosted sandbox has no gated folder, and so elsewhere no gate. */
+  @Test
+  void filesMoveInAHostedSandbox() throws Exception {
+    without("after-5.15");
+    String script =
+        """
+        const box = await Sandbox.create();
+        await box.files.write("move.py", require("fs").readFileSync("move.py", "utf8"));
+        return await sh(box, "python3 move.py $HOME /tmp");
+        """;
+    assertThat(ServerFixture.withKey(this).client().sdk(script)).isEqualTo("moved");
   }
 
   @ParameterizedTest

@@ -19,6 +19,7 @@ import java.util.stream.Stream;
 
 /** The part of a plan that goes into a guest which has system folders of its own. */
 public final class GuestMounts {
+  private static final FilePath PROGRAMS = FilePath.of("/usr/bin");
   private static final List<FilePath> SYSTEM =
       Stream.of(
               "/usr",
@@ -105,7 +106,7 @@ public final class GuestMounts {
               || (source != SettingSource.BUILT_IN && source != SettingSource.MANDATORY)
               || (tools && !isSystem(mount.path()));
       case CACHE_OVERLAY -> tools;
-      case GENERATED -> !own.contains(mount.path().name());
+      case GENERATED -> !own.contains(mount.path().name()) && !mount.path().within(PROGRAMS);
       case OWN_FILE -> mount.path().within(OWN);
       case LINK -> parent.isPresent() && parent.get().kind() == Mount.Kind.PRIVATE;
       case SOCKET, HIDE, EMPTY_FILE, EMPTY_DIR -> false;

@@ -35,6 +35,7 @@ import java.util.TreeMap;
 final class Relocation {
   private static final FilePath BERM_FOLDER = FilePath.of("/.berm");
   private static final FilePath ETC = FilePath.of("/etc");
+  private static final FilePath SNAP_PROGRAMS = FilePath.of("/snap/bin");
 
   /** No variable redirects these, and user names and localhost do not resolve without them. */
   private static final Set<String> SYSTEM_FILES =
@@ -115,6 +116,28 @@ final class Relocation {
       write(mount);
     }
     redirectVariables();
+    linkSnaps();
+  }
+
+  /** With no mount over /usr/bin/snap, PATH names copies of the links that lead to it. */
+  private void linkSnaps() throws Errno {
+    String standIn = moved.get("/usr/bin/snap");
+    Variable path = plan.variables().get("PATH");
+    if (standIn == null || path == null) {
+      return;
+    }
+    FilePath links = files.child("snap-bin");
+    NoFollowDirs.makeFolder(links);
+    for (FilePath link : NoFollowDirs.children(SNAP_PROGRAMS)) {
+      Optional<String> target = NoFollowFiles.readLink(link);
+      if (target.isPresent()) {
+        NoFollowDirs.makeLink(
+            links.child(link.name()), target.get().endsWith("/snap") ? standIn : target.get());
+      }
+    }
+    String folders = ":" + variables.getOrDefault("PATH", path.value()) + ":";
+    folders = folders.replace(":" + SNAP_PROGRAMS + ":", ":" + links + ":");
+    variables.put("PATH", folders.substring(1, folders.length() - 1));
   }
 
   private void addFolder(Mount.Kind kind, FilePath path, RuleSource rule) throws Errno {
