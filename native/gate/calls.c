@@ -7,6 +7,7 @@
 #include "journal/journal.h"
 #include "landing.h"
 #include "lock.h"
+#include "refused.h"
 #include "replay.h"
 #include "staged.h"
 #include "supervisor.h"
@@ -279,9 +280,13 @@ static int make_file_call(struct file_call *request) {
   for (int attempt = 0; outcome == AGAIN && attempt < MAX_ATTEMPTS; attempt++) {
     clear_place(&request->target.place);
     clear_place(&request->source.place);
-    outcome = lock_and_find(request, attempt > 0);
-    outcome = outcome == 0 ? make_found_call(request) : outcome;
+    int found = lock_and_find(request, attempt > 0);
+    bool refused = lacks_a_grant(request, found);
+    outcome = found == 0 ? make_found_call(request) : found;
     release(request);
+    if (refused) {
+      report_refused(request, found);
+    }
     if (outcome == LEASED && (outcome = sleep_before_retry(request->call)) == 0) {
       outcome = AGAIN;
       attempt = 0;

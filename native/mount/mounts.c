@@ -132,7 +132,6 @@ bool begin_mounts(int sandbox_namespace) {
   sandbox = sandbox_namespace;
   umask(0);
   return copy_namespace(&host) && enter_namespace(sandbox) && (own = open_source("/.berm")) >= 0 &&
-         check(mknodat(own, "empty", S_IFREG | 0444, 0), "make a mask") &&
          check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
          check(mkdirat(own, "folder", 0), "make a mask") &&
          check(mkdirat(own, "closed", 0), "make a closed folder");
@@ -236,16 +235,37 @@ static bool cover(int target, const char *mask) {
   return attach_at(tree, target);
 }
 
+// With mknodat, since open(2) would look to inotify like a command that reads the file.
+static bool make_mask(const char *name) {
+  if (faccessat(own, name, F_OK, 0) == 0 || mknodat(own, name, S_IFREG | 0444, 0) == 0) {
+    return true;
+  }
+  SCOPED int tree = clone_writable(own);
+  return tree >= 0 && check(mknodat(tree, name, S_IFREG | 0444, 0), "make a mask");
+}
+
 static bool mount_mask(struct message *request) {
   SCOPED int target = open_target(request, false);
-  return target >= 0 && cover(target, request->word[3]);
+  return target >= 0 && make_mask(request->word[3]) && cover(target, request->word[3]);
+}
+
+// Before Linux 6.10, inotify reports an open with O_PATH too.
+static bool has_own_mask(int parent, const char *name, const char *mask) {
+  struct stat wanted, shown;
+  return fstatat(own, mask, &wanted, 0) == 0 &&
+         fstatat(parent, name, &shown, AT_SYMLINK_NOFOLLOW) == 0 && wanted.st_dev == shown.st_dev &&
+         wanted.st_ino == shown.st_ino;
 }
 
 static bool restore_mask(struct message *request) {
   const char *name = "";
   SCOPED int parent = open_parent(request, &name);
-  SCOPED int target = parent >= 0 ? open_entry(parent, name) : -1;
-  return target >= 0 && (is_masked(parent, target) || cover(target, request->word[3]));
+  const char *mask = request->word[3];
+  if (parent < 0 || has_own_mask(parent, name, mask)) {
+    return parent >= 0;
+  }
+  SCOPED int target = open_entry(parent, name);
+  return target >= 0 && (is_masked(parent, target) || (make_mask(mask) && cover(target, mask)));
 }
 
 int clone_writable(int folder) {

@@ -12,15 +12,16 @@ bool begin_mounts(int sandbox_namespace);
 //   bind PATH CREATE SOURCE ro|rw|device|held (from a review overlay)|again (from the view itself)
 //   tmpfs PATH CREATE MODE SIZE
 //   file PATH CREATE NAME CONTENT
-//   mask PATH CREATE empty|denied
+//   mask PATH CREATE MASK
 //   link PATH CREATE TARGET
 //   remount-ro PATH 0
 // These are for a running sandbox. The first three do nothing if their mount is already in place.
-//   remask PATH 0 empty|denied
+//   remask PATH 0 MASK
 //   stand-in PATH 0 SIZE MODE
 //   protect PATH 0
 //   unmount PATH 0
 //   append PATH 0 TEXT   to a file that the step "file" made under PATH's last name
+// A MASK is "denied", or else the name of an empty file in /.berm, which is made on first use.
 void run_steps(struct message *request);
 
 // open PATH 0 [folder]: answers with an O_PATH descriptor

@@ -49,7 +49,7 @@ class TraceTest extends KernelFixture {
             .failsWith(
                 "berm: refused read "
                     + key
-                    + ": credentials are hidden (built in); allow it with --read "
+                    + ": credentials are hidden (built in); only if you trust the command with them, allow it with --read "
                     + key);
     assertThat(result.out())
         .contains(

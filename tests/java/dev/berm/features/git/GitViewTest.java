@@ -47,7 +47,8 @@ class GitViewTest extends KernelFixture {
     CommandResult result =
         confined(
             "cat .env .env.example .env.test && echo two >> file && git add -A && git commit -qm edit && echo three >> file && git stash -qu && git stash pop -q");
-    assertThat(result.exits(0).out() + result.complaints()).isEqualTo("KEY=\nKEY=tracked\n");
+    assertThat(result.exits(0).out()).isEqualTo("KEY=\nKEY=tracked\n");
+    assertThat(result.complaints()).hasLineCount(1).startsWith("berm: .env reads as empty inside");
     assertThat(unconfined("git show --name-only --format=%an").ok()).isEqualTo("Test User\n\nfile");
     assertThat(read(".env")).isEqualTo("KEY=made-up\n");
   }

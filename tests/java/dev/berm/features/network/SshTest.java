@@ -1,5 +1,6 @@
 package dev.berm.features.network;
 
+import static dev.berm.harness.Pasted.offeredBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.harness.KernelFixture;
@@ -77,12 +78,39 @@ class SshTest extends KernelFixture {
   }
 
   @Test
+  void theCommandOfferedAfterAFailureReachesAnAliasOrARewrittenAddress() throws Exception {
+    startServer();
+    String plain = "git ls-remote ssh://git@allowed.test:2222" + project + " main";
+    assertThat(unconfined(offeredBy(confined(plain))).ok()).endsWith("refs/heads/main");
+    String allowed = offeredBy(confined(plain, "--allow-host", "allowed.test:2222"));
+    assertThat(allowed).contains(" --ssh-agent -- ");
+
+    write(
+        "~/.ssh/config",
+        "\uFEFFInclude conf.d/*\r\nHost *\r\n  ProxyCommand=none\r\n  SetEnv A=made-up\r\n");
+    write(
+        "~/.ssh/conf.d/work",
+        "Host work # ours\n HostName allowed.test\n Port=2223\n User git\n IdentityFile ~/.ssh/id_ed25519\n IdentitiesOnly yes\n");
+    String alias = "git ls-remote work:" + project + " main && ! grep made-up /etc/ssh/ssh_config";
+    String line = offeredBy(confined(alias));
+    assertThat(line).contains("--allow-host allowed.test:2223 --ssh-agent -- ");
+    assertThat(unconfined(line).ok()).endsWith("refs/heads/main");
+
+    // With no agent running, the command starts one.
+    env.remove("SSH_AUTH_SOCK");
+    unconfined("git config --global url.work:" + home + "/.insteadOf https://other.test/").ok();
+    line = offeredBy(berm("run", "git", "ls-remote", "https://other.test/project", "main"));
+    assertThat(unconfined(line).ok()).endsWith("refs/heads/main");
+  }
+
+  @Test
   void aCommitIsSignedWithTheGrantAndClearlyRefusedWithout() throws Exception {
     unconfined(
             "git config --global gpg.format ssh && git config --global commit.gpgsign true && git config --global user.signingkey ~/.ssh/id_ed25519.pub")
         .ok();
     write("~/signers", "user@example.test " + read("~/.ssh/id_ed25519.pub"));
-    confined("git commit -q --allow-empty -m refused").failsWith("--ssh-agent");
+    assertThat(offeredBy(confined("git commit -q --allow-empty -m refused")))
+        .contains(" --ssh-agent -- ");
     confined("git commit -q --allow-empty -m signed", "--ssh-agent").ok();
     assertThat(
             unconfined("git -c gpg.ssh.allowedSignersFile=$HOME/signers log --format='%s %G?'")

@@ -114,6 +114,7 @@ public final class Sandbox implements AutoCloseable {
     result.reraiseSignal().run();
     if (!result.cutShort()) {
       completed.accept(result.id());
+      result.retry().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     }
     return result.status();
   }

@@ -105,6 +105,7 @@ public final class EventText {
               + event.get("path")
               + parts(event, " {key}: {reason}; set it with: {command}");
       case "copied" -> "copied   " + event.get("path") + ", " + event.get("bytes") + " bytes";
+      case "private" -> "private  " + event.get("path") + parts(event, " is at {stored}");
       case "unsaved" -> "unsaved  " + event.get("path") + parts(event, ": {reason}");
       case "held" -> "held     changes: " + event.get("changes");
       case "exit" ->

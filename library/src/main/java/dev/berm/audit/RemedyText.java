@@ -9,6 +9,11 @@ public final class RemedyText {
   private RemedyText() {}
 
   public static String forAgent(String what, RuleDecision decision) {
+    return explain("refused " + what, decision);
+  }
+
+  /** For the agent: a fact, its rule, and what can be done. */
+  public static String explain(String fact, RuleDecision decision) {
     String otherwise =
         isWritten(decision.rule()) ? "the user can change that rule" : "no flag allows it";
     String advice =
@@ -16,12 +21,17 @@ public final class RemedyText {
             .remedy()
             .map(remedy -> "the user can allow it with " + remedy.brief())
             .orElse(otherwise);
-    return "refused " + what + ": " + decision.rule() + ". Retrying will not help; " + advice;
+    return fact + ": " + decision.rule() + ". Retrying will not help; " + advice;
   }
 
   /** For a refusal that no added setting lifts. */
   public static String withoutRemedy(RuleSource rule) {
     return isWritten(rule) ? "to allow it, remove that rule" : "no flag allows it";
+  }
+
+  /** Whether a rule is one of the built-in ones for your logins and keys. */
+  public static boolean hidesCredentials(RuleSource rule) {
+    return rule.layer() == SettingSource.BUILT_IN && rule.text().startsWith("credentials");
   }
 
   private static boolean isWritten(RuleSource rule) {

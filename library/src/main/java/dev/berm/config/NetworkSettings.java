@@ -30,8 +30,15 @@ public final class NetworkSettings {
         modes.isEmpty() ? new Listed<>(NetworkMode.LISTED, NetworkRules.UNLISTED) : modes.getLast();
     List<Listed<HostPattern>> allowed = read(settings, PolicyKey.ALLOW, HostPattern::parse);
     List<Listed<HostPattern>> denied = read(settings, PolicyKey.DENY, HostPattern::parse);
-    List<Listed<Subnet>> subnets = read(settings, PolicyKey.PRIVATE, Subnet::parse);
+    List<Listed<Subnet>> subnets = new ArrayList<>();
     List<HostPattern> mirrors = new ArrayList<>();
+    for (Setting setting : settings.all(PolicyKey.PRIVATE)) {
+      if (setting.value().matches("[^:/]*[A-Za-z][^:/]*(:\\d+)?")) {
+        mirrors.add(setting.as(HostPattern::parse));
+      } else {
+        subnets.add(new Listed<>(setting.as(Subnet::parse), setting.rule()));
+      }
+    }
     for (Setting setting : settings.all(PolicyKey.ALLOW)) {
       if (setting.fields().containsKey(Setting.MIRROR)) {
         mirrors.add(setting.as(HostPattern::parse));

@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 
@@ -25,12 +26,22 @@ public final class NetworkAudit implements GatewayLog {
   /** Something that was refused, and how often. */
   public record Refusal(String target, RuleDecision decision, long count) {}
 
+  /** Looks at the clients inside, while they wait for the gateway. */
+  public interface Clients {
+    /** Returns what they wanted, by target. The port of a lookup is NO_PORT. */
+    Map<String, RuleDecision> refused(Endpoint to, RuleDecision decision);
+
+    void connects(Endpoint to);
+  }
+
   private final AuditLog log;
   private final TrafficLog counters;
   private final Set<String> failures = new LinkedHashSet<>();
   private final Map<String, Refusal> refusals = new LinkedHashMap<>();
 
   private BiConsumer<String, RuleDecision> onRefusal = (_, _) -> {};
+
+  private volatile Optional<Clients> clients = Optional.empty();
 
   public NetworkAudit(AuditLog log) {
     this.log = log;
@@ -51,14 +62,23 @@ public final class NetworkAudit implements GatewayLog {
     onRefusal = listener;
   }
 
+  public void observe(Clients observer) {
+    clients = Optional.of(observer);
+  }
+
   @Override
   public void lookup(String name, RuleDecision decision) {
-    record(Json.object("action", "lookup", "host", name), name, decision);
+    Map<String, Object> event = Json.object("action", "lookup", "host", name);
+    if (decision.remedy().isPresent()) {
+      record(event, new Endpoint(HostName.parse(name), Endpoint.NO_PORT), decision);
+    } else {
+      record(event, name, decision);
+    }
   }
 
   @Override
   public void connection(String action, Endpoint to, RuleDecision decision) {
-    record(about(action, to), to.toString(), decision);
+    record(about(action, to), to, decision);
   }
 
   /** A question, an answer or a change of the rules. These are not rate-limited. */
@@ -69,6 +89,7 @@ public final class NetworkAudit implements GatewayLog {
   @Override
   public Runnable allowedConnection(
       Endpoint to, List<InetAddress> addresses, RuleDecision decision) {
+    clients.ifPresent(observer -> observer.connects(to));
     Map<String, Object> event = about("connect", to);
     if (!addresses.isEmpty()) {
       event.put("addresses", addresses.stream().map(InetAddress::getHostAddress).toList());
@@ -115,6 +136,18 @@ public final class NetworkAudit implements GatewayLog {
     Map<String, Object> event = Json.object("action", action, "host", to.host(), "port", to.port());
     event.putAll(Json.object(more));
     return event;
+  }
+
+  private void record(Map<String, Object> event, Endpoint to, RuleDecision decision) {
+    Map<String, RuleDecision> wanted =
+        clients.isPresent() && decision.remedy().isPresent()
+            ? clients.get().refused(to, decision)
+            : Map.of(to.toString(), decision);
+    event.putAll(AuditLog.describe(wanted.values().iterator().next()));
+    log.recordRepeatable("network", event);
+    if (!decision.allowed()) {
+      wanted.forEach(this::count);
+    }
   }
 
   private void record(Map<String, Object> event, String target, RuleDecision decision) {

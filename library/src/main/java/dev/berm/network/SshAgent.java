@@ -5,13 +5,16 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Poll;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.UnixSockets;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 
 /**
  * Lets the sandbox list the keys in the user's ssh-agent and sign with them. The agent's socket is
@@ -28,13 +31,39 @@ public final class SshAgent {
   /** Tells the agent which server a login is for, which keys bound to destinations need. */
   private static final String SESSION_BIND = "\0\0\0\030session-bind@openssh.com";
 
+  /** What the user's own agent can do. */
+  public enum State {
+    ABSENT,
+    EMPTY,
+    HAS_KEYS
+  }
+
   private SshAgent() {}
+
+  public static State state(HostEnvironment host) {
+    Optional<FilePath> socket = socket(host);
+    if (socket.isEmpty()) {
+      return State.ABSENT;
+    }
+    try (Fd agent = UnixSockets.connectAtOnce(socket.get())) {
+      agent.write(new byte[] {0, 0, 0, 1, LIST});
+      // An agent that does not answer may be waiting to be unlocked.
+      byte[] answer = Poll.one(agent, Poll.READ, 1000) ? message(agent) : new byte[0];
+      return answer.length == 9 ? State.EMPTY : State.HAS_KEYS; // a length, a type and a count
+    } catch (IOException e) {
+      return State.ABSENT;
+    }
+  }
+
+  private static Optional<FilePath> socket(HostEnvironment host) {
+    return host.variable("SSH_AUTH_SOCK")
+        .map(path -> ResolvedPath.of(host.folder(), path).real())
+        .filter(path -> Stat.is(path, Stat.Kind.SOCKET));
+  }
 
   public static KeyAgent open(HostEnvironment host, Project project, RuleSource grant) {
     FilePath agent =
-        host.variable("SSH_AUTH_SOCK")
-            .map(path -> ResolvedPath.of(host.folder(), path).real())
-            .filter(path -> Stat.is(path, Stat.Kind.SOCKET))
+        socket(host)
             .orElseThrow(() ->
                 new BermException(
                     grant

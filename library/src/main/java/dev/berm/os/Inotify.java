@@ -21,6 +21,7 @@ public final class Inotify implements AutoCloseable {
   /** A file that was open for writing has been closed. */
   public static final int CLOSED = 0x8;
 
+  public static final int OPENED = 0x20;
   public static final int MOVED_IN = 0x80;
   public static final int CREATED = 0x100;
   public static final int OVERFLOW = 0x4000;
@@ -47,6 +48,14 @@ public final class Inotify implements AutoCloseable {
       return (int)
           Libc.INOTIFY_ADD_WATCH.call(
               queue.number(), memory.string(folder), wanted | ADD_TO_EVENTS | ONLY_A_FOLDER_ITSELF);
+    }
+  }
+
+  /** Watches an open folder, which may be in another mount namespace. */
+  public void watch(Fd folder, int wanted) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      Libc.INOTIFY_ADD_WATCH.call(
+          queue.number(), memory.string("/proc/self/fd/" + folder.number()), wanted);
     }
   }
 

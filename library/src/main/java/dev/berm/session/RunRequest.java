@@ -5,6 +5,7 @@ import dev.berm.config.OptionWord;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
+import dev.berm.core.rules.SettingSource;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;
@@ -84,6 +85,32 @@ public record RunRequest(
 
   public RunRequest running(List<String> words) {
     return new RunRequest(project, policyFiles, flags, continued, trace, words, resolved);
+  }
+
+  /** The options of {@code berm run} that make this request, unless no command line can. */
+  public Optional<List<String>> options() {
+    List<String> words = new ArrayList<>();
+    project.ifPresent(_ -> words.addAll(option(PROJECT, project)));
+    policyFiles.forEach(file -> words.addAll(option(POLICY, Optional.of(file))));
+    for (Setting flag : flags) {
+      if (flag.rule().layer() != SettingSource.FLAG) {
+        return Optional.empty();
+      }
+      words.addAll(
+          option(flag.key().flag(), Optional.of(flag.value()).filter(_ -> !flag.key().isSwitch())));
+    }
+    continued.ifPresent(name -> words.add(name.isEmpty() ? CONTINUE : CONTINUE + "=" + name));
+    if (trace) {
+      words.add(TRACE);
+    }
+    return Optional.<List<String>>of(words).filter(_ -> resolved.isEmpty());
+  }
+
+  /** One option as words. A value that looks like an option must be joined to its flag. */
+  public static List<String> option(String flag, Optional<String> value) {
+    return value.isEmpty() || value.get().startsWith("-")
+        ? List.of(new OptionWord(flag, value).toString())
+        : List.of(flag, value.get());
   }
 
   /** Reads the policy files and profiles. The caller must check that they are trusted. */

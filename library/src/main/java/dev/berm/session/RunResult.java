@@ -2,11 +2,10 @@ package dev.berm.session;
 
 import dev.berm.backend.ExitStatus;
 import dev.berm.config.LimitSettings;
-import dev.berm.config.Profiles;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.network.NetworkAudit;
-import dev.berm.session.trace.Tracer;
+import dev.berm.session.remedy.Remedies;
 import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +17,7 @@ import java.util.Optional;
  *
  * @param failures connections that were allowed and failed
  * @param advice the limits that were reached and all that was refused, each with its remedy
+ * @param retry the last lines after a failure: the one command that would succeed
  * @param changed how much the run changed in place, in a few words
  * @param reraiseSignal ends Berm by the signal that ended the command, where an exit status would
  *     not do
@@ -30,6 +30,7 @@ public record RunResult(
     List<Limit> reached,
     List<String> failures,
     List<String> advice,
+    List<String> retry,
     Optional<String> changed,
     Runnable reraiseSignal,
     boolean cutShort) {
@@ -38,11 +39,10 @@ public record RunResult(
   static RunResult of(
       ResolvedPolicy resolved,
       Workload workload,
-      List<String> command,
       String id,
       ExitStatus exit,
       NetworkAudit traffic,
-      Optional<Tracer> tracer,
+      Remedies.Advice refused,
       Optional<String> changed) {
     List<Limit> reached =
         resolved.policy().limits().stream()
@@ -50,18 +50,7 @@ public record RunResult(
             .toList();
     List<String> advice = new ArrayList<>();
     reached.forEach(limit -> advice.add(reached(limit)));
-    tracer.ifPresent(traced -> advice.addAll(traced.summary(id, exit.status() != 0)));
-    advice.addAll(traffic.failures());
-    advice.addAll(lines(traffic.refusals(), id));
-    if (!traffic.refusals().isEmpty() && !command.isEmpty()) {
-      Profiles.toolchainOf(command.getFirst())
-          .filter(name -> !resolved.policy().profiles().contains(name))
-          .ifPresent(name ->
-              advice.add(
-                  "--profile "
-                      + name
-                      + " brings in your registry and its cache; berm init saves it in berm.toml"));
-    }
+    advice.addAll(refused.summary());
     return new RunResult(
         id,
         exit.status(),
@@ -69,6 +58,7 @@ public record RunResult(
         reached,
         traffic.failures(),
         advice,
+        refused.retry(),
         changed,
         workload.reraiseSignal(exit),
         workload.wasCutShort());

@@ -29,11 +29,14 @@ import dev.berm.session.control.ControlServer;
 import dev.berm.session.control.GrantRequests;
 import dev.berm.session.control.LiveGrants;
 import dev.berm.session.control.RequestGranter;
+import dev.berm.session.remedy.PrivateWrites;
+import dev.berm.session.remedy.Remedies;
 import dev.berm.session.trace.Tracer;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.gate.GateSession;
+import dev.berm.workspace.hidden.BlankFiles;
 import dev.berm.workspace.hidden.HiddenFiles;
 import dev.berm.workspace.hidden.RedactedFiles;
 import dev.berm.workspace.journal.JournalSession;
@@ -67,6 +70,7 @@ public record Session(
     HiddenFiles hidden,
     LiveGrants grants,
     GrantRequests requests,
+    Remedies remedies,
     Diagnostics diagnostics) {
 
   /**
@@ -114,7 +118,8 @@ public record Session(
         EnforcementReport enforcement = new EnforcementReport();
         Consumer<WriteGate> attachJournal =
             gate -> workspace.attachJournal(gate, command, log, diagnostics);
-        Optional<Tracer> tracer;
+        Remedies remedies = new Remedies(resolved, request, log, traffic);
+        Session session;
         ExitStatus status;
 
         // Plan, and start the sandbox.
@@ -142,13 +147,16 @@ public record Session(
           // Start the services.
           agents.startLoginSync();
           traffic.onRefusal(refusals::add);
-          tracer = newTracer(resolved, plan, request.trace(), log, secrets, refusals);
+          Optional<Tracer> tracer =
+              newTracer(resolved, plan, request.trace(), log, secrets, refusals);
           tracer.ifPresent(sandbox::intercept);
           sandbox.gate().ifPresent(attachJournal);
           workspace.begin(plan, log.redact(command), diagnostics);
           try (Tracer _ = tracer.orElse(null);
               HiddenFiles hidden =
                   HiddenFiles.start(project, files, plan, sandbox.liveMounts(), diagnostics);
+              BlankFiles blanks =
+                  new BlankFiles(plan, files.rules(), sandbox.liveMounts(), refusals);
               JournalSession _ = workspace.takeJournal();
               GateSession gate =
                   workspace.startGate(sandbox, hidden, redacted, refusals, log, diagnostics);
@@ -158,6 +166,7 @@ public record Session(
 
             GrantEnforcer portsAndSockets = LiveGrants.refusing();
 
+            PrivateWrites privateWrites = new PrivateWrites(host, project, plan, log);
             LiveGrants grants = new LiveGrants(log, paths, portsAndSockets);
             RequestGranter granter =
                 new RequestGranter(files::rules, grants, ruleEditor(resolved, gateway));
@@ -166,23 +175,26 @@ public record Session(
             try (GrantRequests requests =
                 new GrantRequests(resolved.host(), granter, log, refusals, diagnostics)) {
               new RequestProgram(resolved).serve(requests, sandbox);
-              status =
-                  workload.run(
-                      new Session(
-                          resolved,
-                          forCommands(resolved, sandbox, secrets, log),
-                          sandbox,
-                          log,
-                          secrets,
-                          traffic,
-                          gateway,
-                          tracer,
-                          Optional.ofNullable(gate),
-                          hidden,
-                          grants,
-                          requests,
-                          diagnostics));
+              session =
+                  new Session(
+                      resolved,
+                      forCommands(resolved, sandbox, secrets, log),
+                      sandbox,
+                      log,
+                      secrets,
+                      traffic,
+                      gateway,
+                      tracer,
+                      Optional.ofNullable(gate),
+                      hidden,
+                      grants,
+                      requests,
+                      remedies,
+                      diagnostics);
+              status = workload.run(session);
             }
+            remedies.noteOpened(blanks, hidden);
+            privateWrites.report(sandbox.liveMounts(), diagnostics);
           }
         } catch (IOException e) {
           throw new BermException(
@@ -197,8 +209,9 @@ public record Session(
         // Save what the agents wrote, and close the log.
         agents.finish(diagnostics);
         Optional<String> changed = workspace.summarize();
+        Remedies.Advice advice = remedies.afterRun(session, status.status() != 0);
         RunResult result =
-            RunResult.of(resolved, workload, command, log.id(), status, traffic, tracer, changed);
+            RunResult.of(resolved, workload, log.id(), status, traffic, advice, changed);
         log.recordExit(result.exitEvent());
         return result;
       } catch (BermException e) {

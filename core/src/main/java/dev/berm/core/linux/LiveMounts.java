@@ -33,7 +33,7 @@ public final class LiveMounts {
    * kind cannot be opened.
    */
   public void mask(FilePath path, boolean blank) throws IOException {
-    change("remask", path, blank ? "empty" : "denied");
+    change("remask", path, blank ? Mounter.blankFor(path) : "denied");
   }
 
   /** Masks a file with a readable one of this size, which holds only newlines and NULs. */

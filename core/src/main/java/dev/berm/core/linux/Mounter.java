@@ -150,7 +150,7 @@ public final class Mounter {
       case HIDE -> batch.add(failed, "mask", path, create, "denied");
       case EMPTY_FILE -> {
         if (mount.source().isEmpty()) {
-          batch.add(failed, "mask", path, create, "empty");
+          batch.add(failed, "mask", path, create, blankFor(path));
         } else {
           batch.add(failed, "bind", path, create, mount.source(), "ro");
         }
@@ -235,5 +235,10 @@ public final class Mounter {
     return CurrentProcess.uid() == 0
         && failure instanceof Errno errno
         && errno.number() == Errno.EACCES;
+  }
+
+  /** The name in /.berm of the empty file that masks a path. Each has its own, for inotify. */
+  public static String blankFor(FilePath path) {
+    return "empty-".concat(Integer.toHexString(path.hashCode()));
   }
 }

@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
@@ -18,6 +19,7 @@ import dev.berm.git.GitLocations;
 import dev.berm.git.format.GitConfig;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.policy.plan.SshConfig;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -218,9 +220,12 @@ final class Relocation {
       return "";
     }
     String lists = "UserKnownHostsFile=\"" + home + "/.known_hosts\" \"" + known + '"';
-    return "[core]\n\tsshCommand = "
-        + GitConfig.quote("ssh -o '" + lists.replace("'", "'\\''") + "'")
-        + "\n";
+    String config = moved.get(SshConfig.INSIDE.toString());
+    List<String> command = new ArrayList<>(List.of("ssh", "-o", lists));
+    if (config != null) {
+      command.addAll(List.of("-F", config));
+    }
+    return "[core]\n\tsshCommand = " + GitConfig.quote(TerminalEscaper.command(command)) + "\n";
   }
 
   private void redirectVariables() {

@@ -22,7 +22,7 @@ import java.util.function.UnaryOperator;
  * Copies the system's and the user's git config, without its credentials. Each conditional include
  * becomes a file of its own, so that git inside decides it for the repository and branch at hand.
  */
-final class GitSettings {
+public final class GitSettings {
   private final HostEnvironment host;
   private final boolean sshAgent;
   private final UnaryOperator<ConfigEntry> relocate;
@@ -92,7 +92,7 @@ final class GitSettings {
   }
 
   /** Whether an entry rewrites HTTPS URLs to ssh, which fails without ssh-agent. */
-  private static boolean turnsToSsh(ConfigEntry entry) {
+  public static boolean turnsToSsh(ConfigEntry entry) {
     return entry.section().equals("url")
         && entry.value().startsWith("http")
         && !entry.subsection().startsWith("http")

@@ -46,7 +46,7 @@ public final class Planner {
       own.add(Mount.own(Mount.Kind.PRIVATE, host.home(), project.privateHome(), reason));
       own.addAll(SystemFiles.of(host));
       if (policy.network().configured().sshAgent().isPresent()) {
-        own.add(SystemFiles.knownHosts(host, files.rules()));
+        own.addAll(SystemFiles.ssh(host, files.rules()));
       }
       GitFiles git = new GitFiles(host, project, policy);
       own.addAll(git.mounts());

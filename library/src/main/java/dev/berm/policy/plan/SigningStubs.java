@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.Set;
 
 /** Git's signing programs when no agent is granted. Their errors name the flag that grants one. */
-final class SigningStubs {
+public final class SigningStubs {
+  /** The stub tries to write this, so that the write gate tells Berm of the failure. */
+  public static final FilePath SSH_FAILED = FilePath.of("/.berm/ssh-failed");
+
   private static final FilePath SSH = FilePath.of("/.berm/bin/ssh-keygen");
 
   private static final String SSH_SCRIPT =
@@ -20,6 +23,7 @@ final class SigningStubs {
       status=$?
       case " $* " in *" sign "*)
         echo "berm: your keys are out of reach; sign through ssh-agent with berm run --ssh-agent, or commit with --no-gpg-sign" >&2
+        true 2>/dev/null >/.berm/ssh-failed
       esac
       exit $status
       """;

@@ -81,8 +81,17 @@ final class SystemFiles {
     return Optional.empty();
   }
 
-  /** As the system-wide list, so that ssh can still add to the one in the private home. */
-  static Mount knownHosts(HostEnvironment host, FileRules rules) {
+  /** As system-wide files, so that ssh can still have its own in the private home. */
+  static List<Mount> ssh(HostEnvironment host, FileRules rules) {
+    List<Mount> files = new ArrayList<>(List.of(knownHosts(host, rules)));
+    String config = new SshConfig(host, rules).text();
+    if (!config.isEmpty()) {
+      files.add(generated(SshConfig.INSIDE, config, "your ssh's host aliases are copied in"));
+    }
+    return files;
+  }
+
+  private static Mount knownHosts(HostEnvironment host, FileRules rules) {
     ResolvedPath known = ResolvedPath.of(host.home(), ".ssh/known_hosts");
     String hosts = rules.mayRedirect(known) ? "" : OsText.ofFile(known.real()).replace("\0", "");
     return generated(

@@ -8,11 +8,14 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Quantity;
+import dev.berm.network.NetworkAudit;
 import dev.berm.session.control.ControlConnection;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one command for {@code berm exec}. exec.c is the other end. */
@@ -23,10 +26,12 @@ final class ExecConnection {
   private static final int DRAIN_MILLIS = 1000;
 
   private final LiveSandbox sandbox;
+  private final String name;
   private final ControlConnection client;
   private @Nullable Fd master;
 
-  ExecConnection(LiveSandbox sandbox, ControlConnection client) {
+  ExecConnection(LiveSandbox sandbox, String name, ControlConnection client) {
+    this.name = name;
     this.sandbox = sandbox;
     this.client = client;
   }
@@ -45,13 +50,25 @@ final class ExecConnection {
         }
         start = client.receive(START_MILLIS);
       }
-      execution.start(parse(start), start.fds(), start.words().get(2).equals("1"));
+      ExecRequest request = parse(start);
+      NetworkAudit traffic = sandbox.session().traffic();
+      List<NetworkAudit.Refusal> earlier = traffic.refusals();
+      execution.start(request, start.fds(), start.words().get(2).equals("1"));
       start.fds().forEach(Fd::close);
       relay(execution);
       client.send("ended");
       ExecResult result = execution.finish();
       result.warnings().forEach(line -> client.say(line, true));
       result.refusals().forEach(line -> client.say(line, false));
+      sandbox
+          .session()
+          .remedies()
+          .afterExec(
+              traffic.refusedSince(earlier),
+              request.words(),
+              arguments(request, start.words().get(3)),
+              result.status() != 0)
+          .forEach(line -> client.say(line, false));
       client.send("exit", result.status(), result.signal());
       if (master != null) {
         Poll.one(client.socket(), Poll.READ, DRAIN_MILLIS);
@@ -63,6 +80,22 @@ final class ExecConnection {
         master.close();
       }
     }
+  }
+
+  /** The words after "berm" that would make the same request. The client adds TERM by itself. */
+  private List<String> arguments(ExecRequest request, String timeout) {
+    List<String> words = new ArrayList<>(List.of("exec", name));
+    for (Map.Entry<String, String> variable : new TreeMap<>(request.variables()).entrySet()) {
+      if (!variable.getKey().equals("TERM")) {
+        words.addAll(List.of("--env", variable.getKey() + "=" + variable.getValue()));
+      }
+    }
+    if (!timeout.isEmpty()) {
+      words.addAll(List.of("--timeout", timeout));
+    }
+    words.add("--");
+    words.addAll(request.words());
+    return words;
   }
 
   /** start FOLDER FOREGROUND TIMEOUT NAME=VALUE... "" ARGUMENT... */

@@ -146,7 +146,7 @@ public final class LiveSandbox implements AutoCloseable {
     try {
       ControlServer server = requireNonNull(control);
       names.add(SandboxName.take(session().resolved().host(), name, server.awaitSocket()));
-      server.acceptCommands((client, request) -> serve(client, request, warnings));
+      server.acceptCommands((client, request) -> serve(client, name, request, warnings));
     } catch (IOException e) {
       throw new BermException(
           "name the sandbox \"" + name + '"',
@@ -156,10 +156,13 @@ public final class LiveSandbox implements AutoCloseable {
   }
 
   private void serve(
-      ControlConnection client, MessageFraming.Frame request, Supplier<List<String>> warnings)
+      ControlConnection client,
+      String name,
+      MessageFraming.Frame request,
+      Supplier<List<String>> warnings)
       throws IOException {
     if (!request.words().getFirst().equals("down")) {
-      new ExecConnection(this, client).execute(request);
+      new ExecConnection(this, name, client).execute(request);
       return;
     }
     request.fds().forEach(Fd::close);

@@ -26,7 +26,7 @@ final class DenialSummary {
   private static final class Group {
     final TracedAccess first;
     final Set<String> names = new LinkedHashSet<>();
-    final Set<String> flags = new LinkedHashSet<>();
+    final Set<Remedy> flags = new LinkedHashSet<>();
     long count;
     boolean moreFlags;
     boolean folderLiftsAll = true;
@@ -41,11 +41,15 @@ final class DenialSummary {
       if (names.size() < MAX_NAMED) {
         names.add(access.path().name());
       }
-      String flag = access.decision().remedy().map(Remedy::brief).orElse("");
-      if (!flag.isEmpty() && flags.size() < MAX_NAMED) {
-        flags.add(flag);
-      }
-      moreFlags |= !flag.isEmpty() && !flags.contains(flag);
+      access
+          .decision()
+          .remedy()
+          .ifPresent(flag -> {
+            if (flags.size() < MAX_NAMED) {
+              flags.add(flag);
+            }
+            moreFlags |= !flags.contains(flag);
+          });
     }
 
     String line(String seeLog) {
@@ -59,14 +63,22 @@ final class DenialSummary {
           .formatted(first.access().action, what, rule, fix(rule, seeLog));
     }
 
+    /** Those that {@link #line} names. */
+    List<Remedy> remedies() {
+      return moreFlags && folderLiftsAll
+          ? List.of(first.wholeFolder().orElseThrow())
+          : List.copyOf(flags);
+    }
+
     private String fix(RuleSource rule, String seeLog) {
       if (flags.isEmpty()) {
         return RemedyText.withoutRemedy(rule);
       }
-      return "allow it with "
-          + (moreFlags && folderLiftsAll
-              ? first.wholeFolder().orElseThrow().brief()
-              : String.join(" ", flags) + (moreFlags ? " and more; " + seeLog : ""));
+      return (RemedyText.hidesCredentials(rule)
+              ? "only if you trust the command with them, allow it with "
+              : "allow it with ")
+          + String.join(" ", remedies().stream().map(Remedy::brief).toList())
+          + (moreFlags && !folderLiftsAll ? " and more; " + seeLog : "");
     }
   }
 
@@ -84,6 +96,10 @@ final class DenialSummary {
   void add(String command, RuleSource rule) {
     commands.putIfAbsent(rule.toString(), command);
     attempts.merge(rule.toString(), 1L, Long::sum);
+  }
+
+  List<Remedy> remedies() {
+    return groups.values().stream().flatMap(group -> group.remedies().stream()).toList();
   }
 
   /** Probes are listed last, and only if the command failed, since one may be the cause. */

@@ -9,6 +9,7 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.NotifyingProcess;
@@ -205,6 +206,15 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   /** What was refused, with the fix for each, as lines for the user. */
   public synchronized List<String> summary(String run, boolean failed) {
     return summary.lines(run, failed).stream().map(store::replaceWithPlaceholders).toList();
+  }
+
+  /** The grants that would lift the refusals of files, without those that are probably harmless. */
+  public synchronized List<Remedy> remedies() {
+    return summary.remedies();
+  }
+
+  public boolean tracesFiles() {
+    return tracing;
   }
 
   /** Closes the descriptor of the sandbox's root, which would keep its mounts alive. */

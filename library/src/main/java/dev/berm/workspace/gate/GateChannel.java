@@ -72,6 +72,13 @@ final class GateChannel implements Runnable {
     FilePath path = FilePath.of(words.get(1));
     try {
       return switch (operation) {
+        case "refused" -> {
+          filter
+              .reporter()
+              .ungranted
+              .outside(path, words.get(2).equals("open"), words.get(3).equals("found"));
+          yield GateVerdict.DONE;
+        }
         case "close" -> filter.index().check(path);
         case "peek" -> writeBack(path, words, content, Trigger.PEEK, locked);
         case "land" -> writeBack(path, words, content, Trigger.FINISHED, locked);

@@ -54,7 +54,9 @@ public final class GateSession implements AutoCloseable {
     this.log = log;
     this.diagnostics = diagnostics;
     this.temp = new TempFiles(project);
-    WriteReporter reporter = new WriteReporter(host.folder(), log, refusals);
+    WriteReporter reporter =
+        new WriteReporter(
+            host.folder(), log, refusals, new RefusedWrites(host.home(), rules, refusals));
     KnownRepositories repositories = new KnownRepositories(host, project, files);
     PathRoles roles = new PathRoles(files, rules, hidden, repositories);
     this.provenance = Provenance.ofRun(host, project, rules::isInWritableGrant, roles::isProtected);
@@ -92,6 +94,10 @@ public final class GateSession implements AutoCloseable {
             provenance,
             reporter);
     this.channel = new GateChannel(gate, filter, recorder);
+  }
+
+  public RefusedWrites refusedWrites() {
+    return filter.reporter().ungranted;
   }
 
   /** Returns once every write of a finished command is on the host or held, and in the journal. */

@@ -16,6 +16,7 @@ final class WriteReporter {
   private static final int MAX_PER_SECOND = 50;
   private static final int MAX_KEPT = 1000;
 
+  final RefusedWrites ungranted;
   private final FilePath start;
   private final AuditLog log;
   private final RefusalFile refusals;
@@ -24,7 +25,8 @@ final class WriteReporter {
   private int inThatSecond;
 
   /** Paths are shown from the folder that the user started in. */
-  WriteReporter(FilePath start, AuditLog log, RefusalFile refusals) {
+  WriteReporter(FilePath start, AuditLog log, RefusalFile refusals, RefusedWrites ungranted) {
+    this.ungranted = ungranted;
     this.start = start;
     this.log = log;
     this.refusals = refusals;
@@ -47,6 +49,7 @@ final class WriteReporter {
   /** The caller gets only the errno. The refusal file also gets the rule. */
   GateVerdict refused(FilePath path, int errno, RuleDecision decision) {
     refusals.add("writing " + path, decision);
+    ungranted.add(path, false);
     return GateVerdict.fail(errno);
   }
 

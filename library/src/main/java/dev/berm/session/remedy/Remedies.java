@@ -1,0 +1,253 @@
+package dev.berm.session.remedy;
+
+import dev.berm.audit.AuditLog;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Profiles;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Remedy;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.network.NetworkAudit;
+import dev.berm.network.NetworkAudit.Refusal;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.plan.SigningStubs;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.RunRequest;
+import dev.berm.session.RunResult;
+import dev.berm.session.Session;
+import dev.berm.session.trace.Tracer;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.state.ShownNotices;
+import dev.berm.workspace.gate.GateSession;
+import dev.berm.workspace.gate.RefusedWrites;
+import dev.berm.workspace.hidden.BlankFiles;
+import dev.berm.workspace.hidden.HiddenFiles;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+
+/** Turns all that one run was refused into the one command that would succeed. */
+public final class Remedies {
+  private static final int MAX_PATHS = 8;
+
+  private final HostEnvironment host;
+  private final EffectivePolicy policy;
+
+  private final AuditLog log;
+  private final RunRequest request;
+  private final RefusedHosts hosts;
+  private final Project project;
+  private final NetworkAudit traffic;
+  private final Map<FilePath, RuleSource> blank = new TreeMap<>();
+  private boolean opensAreKnown;
+
+  /** Starts to watch the clients whose connections are refused. */
+  public Remedies(ResolvedPolicy resolved, RunRequest request, AuditLog log, NetworkAudit traffic) {
+    this.host = resolved.host();
+    this.policy = resolved.policy();
+
+    this.log = log;
+    this.project = resolved.project();
+    this.traffic = traffic;
+    this.request = request;
+    this.hosts = new RefusedHosts(host, policy, log.id(), request.command());
+    if (!resolved.project().isHosted()) {
+      traffic.observe(hosts);
+    }
+  }
+
+  /**
+   * What the user is told after a run.
+   *
+   * @param summary what was refused, each with its own remedy
+   * @param retry if the command failed, the one that would succeed, after any warning about it
+   */
+  public record Advice(List<String> summary, List<String> retry) {}
+
+  /** Call this when the command has ended, and the session's services have not. */
+  public void noteOpened(BlankFiles blanks, HiddenFiles hidden) {
+    if (blanks.all().isEmpty()) {
+      return;
+    }
+    Optional<List<FilePath>> opened = blanks.opened(hidden.masked());
+    opensAreKnown = opened.isPresent();
+    for (FilePath path : opened.orElse(blanks.all())) {
+      Optional<RuleSource> rule = hidden.hiding(path);
+      // A file that the user hides on purpose needs no explanation.
+      if (rule.isPresent()
+          && rule.get().layer() == SettingSource.BUILT_IN
+          && blank.size() < MAX_PATHS) {
+        blank.put(path, rule.get());
+      }
+    }
+  }
+
+  /** Call this when the gateway has closed, and so has logged its last refusal. */
+  public Advice afterRun(Session session, boolean failed) {
+    List<String> summary = new ArrayList<>();
+    List<Remedy> paths = new ArrayList<>();
+    Optional<RefusedWrites> writes = session.gate().map(GateSession::refusedWrites);
+    session
+        .tracer()
+        .ifPresent(tracer -> {
+          summary.addAll(tracer.summary(log.id(), failed));
+          paths.addAll(tracer.remedies());
+        });
+    if (session.tracer().filter(Tracer::tracesFiles).isEmpty() && !project.isHosted()) {
+      explainBlanks(failed, summary, paths);
+      if (failed) {
+        explainPaths(writes, summary, paths);
+      }
+    }
+    summary.replaceAll(session.secrets()::replaceWithPlaceholders);
+    summary.addAll(traffic.failures());
+    List<Refusal> refusals =
+        failed ? hosts.withPorts(traffic.refusals(), project.root()) : traffic.refusals();
+    summary.addAll(RunResult.lines(refusals, log.id()));
+    MissingGrants missing = new MissingGrants();
+    if (!refusals.isEmpty() && !request.command().isEmpty()) {
+      Profiles.toolchainOf(request.command().getFirst())
+          .filter(name -> !policy.profiles().contains(name))
+          .ifPresent(name -> {
+            summary.add(
+                "--profile "
+                    + name
+                    + " brings in your registry and its cache; berm init saves it in berm.toml");
+            missing.add(PolicyKey.PROFILES, name);
+          });
+    }
+    if (!failed || request.command().isEmpty()) {
+      return new Advice(summary, List.of());
+    }
+    hosts.addTo(missing, refusals, request.command());
+    if (writes.filter(all -> all.contains(SigningStubs.SSH_FAILED)).isPresent()) {
+      missing.addSshAgent(List.of());
+    }
+    RefusedFiles files = new RefusedFiles(host, policy.files().rules());
+    for (Remedy path : paths) {
+      files.add(missing, FilePath.of(path.value()), path.key().equals(PolicyKey.WRITE.path()));
+    }
+    List<String> retry = new ArrayList<>(missing.notes());
+    if (!missing.grants().isEmpty()) {
+      retry.add(rerun(missing));
+    }
+    return new Advice(summary, retry);
+  }
+
+  /** A program that succeeds without its .env does so on every run, so that is said once. */
+  private void explainBlanks(boolean failed, List<String> summary, List<Remedy> paths) {
+    for (Map.Entry<FilePath, RuleSource> entry : blank.entrySet()) {
+      FilePath path = entry.getKey();
+      Remedy grant = PolicyKey.READ.remedy(path.toString());
+      String line =
+          path.shownFrom(host.folder())
+              + " reads as empty inside: "
+              + entry.getValue()
+              + "; to show its secrets to the command, pass "
+              + grant.brief();
+      if (failed && opensAreKnown) {
+        summary.add(line);
+        paths.add(grant);
+      } else if (failed || opensAreKnown) {
+        summary.addAll(ShownNotices.unseen(project, "blank " + path, List.of(line)));
+      }
+    }
+  }
+
+  /** Without a trace, the only reads that are known are of the paths on the command line. */
+  private void explainPaths(
+      Optional<RefusedWrites> writes, List<String> summary, List<Remedy> paths) {
+    Map<String, RuleDecision> refused = new LinkedHashMap<>();
+    Map<FilePath, RuleDecision> written = writes.map(RefusedWrites::grantable).orElse(Map.of());
+    written.forEach((path, decision) -> refused.put("writing " + path, decision));
+    FileRules rules = policy.files().rules();
+    for (String word : request.command()) {
+      FilePath path = host.folder().resolve(word);
+      FilePath real = word.contains("/") ? ResolvedPath.real(path) : FilePath.ROOT;
+      if (rules.effectiveRule(real).equals(FileRules.UNGRANTED)
+          && Stat.is(real, Stat.Kind.FILE)
+          && !Plan.isProcOrDev(path)
+          && !path.within(FilePath.of("/etc"))
+          && !written.containsKey(path)) {
+        refused.put(
+            "reading " + path,
+            RuleDecision.deny(FileRules.UNGRANTED.rule(), PolicyKey.READ.remedy(path.toString())));
+      }
+    }
+    refused.forEach((what, decision) -> {
+      Remedy grant = decision.remedy().orElseThrow();
+      if (!paths.contains(grant) && paths.size() < MAX_PATHS) {
+        paths.add(grant);
+        summary.add("refused " + what + ": " + decision.rule());
+      }
+    });
+  }
+
+  private String rerun(MissingGrants missing) {
+    PastedCommand pasted = new PastedCommand(host, log::redact);
+    String prefix =
+        missing.has(PolicyKey.SSH_AGENT) ? pasted.sshAgentPrefix(missing.sshKeys()) : "";
+    return request
+        .options()
+        .map(own -> join(List.of("run"), own, missing.words(), List.of("--"), request.command()))
+        .flatMap(pasted::berm)
+        .map(line -> "to allow that and try again: " + prefix + line)
+        .orElse("to allow that, run it again with: " + TerminalEscaper.command(missing.words()));
+  }
+
+  /**
+   * The last lines after {@code berm exec}, in a sandbox that goes on. Empty unless it failed.
+   *
+   * @param arguments the words after "berm" that ran the command
+   */
+  public List<String> afterExec(
+      List<Refusal> refusals, List<String> command, List<String> arguments, boolean failed) {
+    MissingGrants missing = new MissingGrants();
+    if (failed) {
+      hosts.addTo(missing, hosts.withPorts(refusals, project.root()), command);
+    }
+    hosts.forget();
+    List<String> lines = new ArrayList<>(missing.notes());
+    if (missing.has(PolicyKey.SSH_AGENT) || missing.has(PolicyKey.PRIVATE)) {
+      lines.add(
+          "to allow that, end the sandbox with berm down, and add to its berm up: "
+              + TerminalEscaper.command(missing.words()));
+    } else if (!missing.grants().isEmpty()) {
+      PastedCommand pasted = new PastedCommand(host, log::redact);
+      StringJoiner steps = new StringJoiner(" && ");
+      for (MissingGrants.Grant grant : missing.grants()) {
+        List<String> what =
+            grant.key() == PolicyKey.ALLOW && !grant.value().startsWith("-")
+                ? List.of(grant.value())
+                : grant.words();
+        pasted.berm(join(List.of("allow"), what, List.of(log.id()))).ifPresent(steps::add);
+      }
+      lines.add(
+          pasted
+              .berm(arguments)
+              .map(again -> "to allow that and try again: " + steps + " && " + again)
+              .orElse("to allow that: " + steps));
+    }
+    return lines;
+  }
+
+  @SafeVarargs
+  private static List<String> join(List<String>... parts) {
+    List<String> all = new ArrayList<>();
+    for (List<String> part : parts) {
+      all.addAll(part);
+    }
+    return all;
+  }
+}
