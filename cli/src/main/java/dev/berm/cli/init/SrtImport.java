@@ -1,9 +1,7 @@
 package dev.berm.cli.init;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.berm.BermException;
-import dev.berm.config.BomDecoder;
+import dev.berm.config.JsonFile;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
@@ -12,9 +10,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.HostEnvironment;
-import dev.berm.state.Json;
 import dev.berm.state.Project;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -54,7 +50,7 @@ public final class SrtImport {
       throw new BermException(
           "--from " + name + ": no such file; srt's is usually ~/.srt-settings.json");
     }
-    result.load(BomDecoder.decode(content, name));
+    result.load(JsonFile.read(content, name));
     if (result.claudes) {
       new ClaudeSettings(result, host, project, result.file).convert();
     }
@@ -70,17 +66,7 @@ public final class SrtImport {
     return result;
   }
 
-  private void load(String text) {
-    Map<?, ?> top;
-    try {
-      top = Json.readCommented(text.getBytes(UTF_8));
-    } catch (IOException e) {
-      String cause =
-          text.matches("(?s).*[\u201c\u201d].*")
-              ? "it has curly quotes"
-              : BermException.reason(e).replaceFirst("(?s)\\s*\\n.*line: (\\d+).*", ", on line $1");
-      throw new BermException(name + " is not JSON: " + cause + "; correct it");
-    }
+  private void load(Map<?, ?> top) {
     // Claude Code keeps srt's settings under one key of its own.
     claudes = top.containsKey("sandbox") || top.containsKey("permissions");
     flatten(top);

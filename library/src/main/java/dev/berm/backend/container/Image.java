@@ -3,8 +3,8 @@ package dev.berm.backend.container;
 import dev.berm.BermException;
 import dev.berm.backend.BackendOption;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.config.JsonFile;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -30,7 +30,7 @@ final class Image {
       try {
         Optional<byte[]> text = NoFollowFiles.read(spec.project().root().resolve(name), MAX_SIZE);
         if (text.isPresent()) {
-          if (Json.readCommented(text.get()).get("image") instanceof String image) {
+          if (JsonFile.read(text.get(), name).get("image") instanceof String image) {
             return checked(image);
           }
           throw new IllegalArgumentException(
