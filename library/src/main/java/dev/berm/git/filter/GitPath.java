@@ -20,8 +20,8 @@ import java.util.function.Predicate;
  *     has a HEAD: git's other signs can be created by bind(2), which the gate does not see
  */
 public record GitPath(FilePath folder, List<String> names, boolean certain) {
-  /** Git tests for symbolic links by creating one with a name of this pattern. */
-  static final String SYMLINK_PROBE = "t\\w{6}";
+  /** Git and gitoxide test for symbolic links by creating one with such a name. */
+  static final String SYMLINK_PROBE = "t\\w{6}|__file_link\\d+";
 
   private static final Set<String> STORES = Set.of("refs", "logs");
 

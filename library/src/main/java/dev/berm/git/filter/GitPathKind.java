@@ -57,6 +57,11 @@ public enum GitPathKind {
     return name.equals("index") || name.startsWith("sharedindex.");
   }
 
+  /** What git, or gitoxide for jj and cargo, puts among a new repository's hooks. Git runs none. */
+  public static boolean isHookTemplate(String name) {
+    return name.endsWith(".sample") || name.equals("docs.url");
+  }
+
   static GitPathKind of(List<String> names) {
     if (names.isEmpty()) {
       return OTHER;
@@ -69,7 +74,7 @@ public enum GitPathKind {
     }
     String name = names.getLast();
     if (names.getFirst().equals("hooks")) {
-      return name.endsWith(".sample") ? SCRATCH : HOOK;
+      return isHookTemplate(name) ? SCRATCH : HOOK;
     }
     if (name.endsWith(".lock")) {
       return SCRATCH;

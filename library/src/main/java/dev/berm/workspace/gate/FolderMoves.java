@@ -7,6 +7,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.filter.GitPath;
+import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.Repository;
@@ -127,7 +128,7 @@ record FolderMoves(
     }
     Optional<GitPath> git = roles.git(file);
     return git.isPresent()
-        ? file.name().endsWith(".sample") && file.parent().parent().within(from)
+        ? GitPathKind.isHookTemplate(file.name()) && file.parent().parent().within(from)
         : roles.of(from, false) == PathRole.ORDINARY
             && SecretFiles.repositoryOf(file)
                 .filter(own -> own.workTree().within(from))

@@ -98,7 +98,7 @@ class GitPathTest {
 
   @ParameterizedTest
   @CsvSource({
-    "DATA,.git/HEAD .git/index .git/refs/heads/config .git/hooks/a.sample .git/objects/pack/p.pack new/objects/info/alternates",
+    "DATA,.git/HEAD .git/index .git/refs/heads/config .git/hooks/a.sample .git/hooks/docs.url .git/objects/pack/p.pack new/objects/info/alternates",
     "LOOSE_OBJECT,.git/objects/01/23456789012345678901234567890123456789",
     "PACK_INDEX,.git/objects/pack/p.idx .git/modules/a/objects/pack/p.idx",
     "CONFIG,.git/config .git/CONFIG .git/worktrees/a/config.worktree known/modules/a/config new/config",
