@@ -9,6 +9,7 @@ import dev.berm.harness.OneUser;
 import dev.berm.harness.Processes;
 import dev.berm.harness.User;
 import dev.berm.harness.WebServer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -75,7 +76,10 @@ class ContainersTest {
       confined("true", "--backend", "podman")
           .isRefused(".devcontainer.json", "no name of an image");
       WebServer registry = closing(new WebServer(WebServer.PUBLIC, 443));
-      write(".devcontainer.json", "{\"image\": \"allowed.test/absent\"}");
+      Files.writeString(
+          path(".devcontainer.json"),
+          "{\"image\": \"allowed.test/absent\"}\r\n",
+          StandardCharsets.UTF_16);
       confined("true", "--backend", "podman").isRefused("podman pull allowed.test/absent");
       assertThat(registry.requests()).isEmpty();
 
@@ -84,9 +88,10 @@ class ContainersTest {
           "~/a, \"b\"=c:d/.devcontainer/devcontainer.json",
           "// comment\n{\"image\": \"" + Engines.IMAGE + "\",}");
       env.put("https_proxy", "http://user:password@other.test:3128");
+      env.put("CC", "only-outside");
       assertThat(confined("env; touch made", "--backend", "podman").ok().lines())
           .contains("FROM_IMAGE=yes", "PATH=/.berm/path:/usr/bin", "PWD=" + folder)
-          .noneMatch(line -> line.contains("password"));
+          .noneMatch(line -> line.contains("password") || line.startsWith("CC="));
       assertThat(folder.resolve("made")).exists();
     }
 

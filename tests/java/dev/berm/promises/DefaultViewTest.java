@@ -76,7 +76,9 @@ class DefaultViewTest extends KernelFixture {
                 .ok())
         .isEqualTo("node python cargo java black ruby npm own sdk tool");
     assertThat(confined(peek).failsWith("No such file").out()).isEmpty();
-    confined("touch ~/.cargo/bin/cargo").failsWith("Read-only file system");
+    confined("echo > ~/.cargo/bin/cargo && touch ~/work/bin/own")
+        .failsWith("work/bin/own", "Read-only file system");
+    assertThat(unconfined("cargo").ok()).isEqualTo("cargo");
   }
 
   @Test

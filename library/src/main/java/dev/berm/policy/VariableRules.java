@@ -4,12 +4,18 @@ import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.Variable;
+import dev.berm.policy.secret.Placeholder;
 import dev.berm.policy.secret.Secret;
+import dev.berm.policy.secret.UrlLogins;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -35,8 +41,7 @@ final class VariableRules {
       variables.put(
           EphemeralHome.FILES_VARIABLE, new Variable(EphemeralHome.FILES.toString(), own));
     } else {
-      DataFile.rows(VariableRules.class, "variables.txt")
-          .forEach(row -> row.words().forEach(name -> pass(host, name, harmless, variables)));
+      passDefaults(host, harmless, variables);
       RuleSource home = RuleSource.builtIn("the private home is at your home's path");
       variables.put("HOME", new Variable(host.namedHome().toString(), home));
     }
@@ -58,12 +63,41 @@ final class VariableRules {
     return Collections.unmodifiableSortedMap(variables);
   }
 
+  private static void passDefaults(
+      HostEnvironment host, RuleSource harmless, Map<String, Variable> into) {
+    List<String> editors = new ArrayList<>();
+    List<String> windowed = new ArrayList<>();
+    for (DataFile.Row row : DataFile.rows(VariableRules.class, "variables.txt")) {
+      switch (row.word(0)) {
+        case "editor" -> editors.addAll(row.from(1));
+        case "window" -> windowed.addAll(row.from(1));
+        case "tool" -> row.from(1).forEach(name -> pass(host, name, Variable.FOR_TOOLS, into));
+        case "mirror" -> {
+          for (String name : row.from(1)) {
+            String url = host.variables().getOrDefault(name, "");
+            if (!url.isEmpty() && !UrlLogins.areIn(url) && !Placeholder.looksRandom(url)) {
+              pass(host, name, harmless, into);
+            }
+          }
+        }
+        default -> row.words().forEach(name -> pass(host, name, harmless, into));
+      }
+    }
+    for (String name : editors) {
+      List<String> words = OsText.split(host.variables().getOrDefault(name, ""), ' ');
+      if (!words.isEmpty() && !windowed.contains(FilePath.ROOT.resolve(words.getFirst()).name())) {
+        pass(host, name, harmless, into);
+      }
+    }
+  }
+
   private static void pass(
       HostEnvironment host, String pattern, RuleSource rule, Map<String, Variable> into) {
-    String prefix = pattern.substring(0, pattern.length() - 1);
-    for (String name : pattern.endsWith("*") ? host.variables().keySet() : Set.of(pattern)) {
-      String value = host.variables().get(name);
-      if (value != null && name.startsWith(prefix)) {
+    int star = pattern.indexOf('*');
+    String prefix = star < 0 ? pattern : pattern.substring(0, star);
+    for (String name : star < 0 ? Set.of(pattern) : host.variables().keySet()) {
+      String value = name.startsWith(prefix) ? host.variables().get(name) : null;
+      if (value != null && Glob.nameMatches(pattern, name)) {
         into.put(name, new Variable(value, rule));
       }
     }

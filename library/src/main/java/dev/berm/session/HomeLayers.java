@@ -44,7 +44,8 @@ final class HomeLayers {
         add(project.privateHome(), "~", false);
         FileRules rules = resolved.policy().files().rules();
         for (FilePath path : rules.pathsInGrants()) {
-          if (rules.effectiveRule(path).effect() == FileRule.Effect.CACHE) {
+          if (rules.effectiveRule(path).effect() == FileRule.Effect.CACHE
+              && rules.effectiveRule(path.parent()).effect() != FileRule.Effect.CACHE) {
             add(path, shown(path), true);
           }
         }

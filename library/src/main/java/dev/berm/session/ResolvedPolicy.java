@@ -77,6 +77,7 @@ public record ResolvedPolicy(
 
   /** Writes the toolchains' and agents' settings, with placeholders for their secrets. */
   void writeHomeFiles(FilePath privateHome, SecretStore secrets, Diagnostics diagnostics) {
+    policy.files().tools().settings().writeTo(privateHome, diagnostics);
     toolchains.writeConfigFiles(privateHome, diagnostics);
     agentSecrets.writeConfigFiles(privateHome, secrets::replaceWithPlaceholders);
   }

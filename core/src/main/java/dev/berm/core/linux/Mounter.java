@@ -10,6 +10,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -132,7 +133,7 @@ public final class Mounter {
       case READ -> batch.add(failed, "bind", path, create, path, "ro");
       case WRITE -> bindPinned(path, create, plan, failed);
 
-      case CACHE_OVERLAY -> mountCacheOverlay(path, create, failed);
+      case CACHE_OVERLAY -> mountCacheOverlay(mount, create, failed);
       case PRIVATE -> {
         boolean overlaid = reviewOverlays.containsKey(FilePath.of(mount.source()));
         batch.add(failed, "bind", path, create, mount.source(), overlaid ? "held" : "rw");
@@ -183,15 +184,18 @@ public final class Mounter {
     }
   }
 
-  private void mountCacheOverlay(FilePath path, int create, Consumer<IOException> failed) {
+  private void mountCacheOverlay(Mount mount, int create, Consumer<IOException> failed) {
+    FilePath path = mount.path();
     runBatch();
     Overlay layer = requireNonNull(cacheOverlays.get(path), "an overlay for each cache");
     try {
       mountHelper.ask(List.of(), "overlay", path, create, path, layer.upper(), layer.work());
     } catch (Errno e) {
+      boolean tools = mount.rule().equals(FileRule.INSTALLATION.rule());
+      String result = tools ? " is read-only" : " starts empty";
       notes.add(
-          path + " starts empty, because no overlay can be mounted on it here: " + e.getMessage());
-      batch.add(failed, "bind", path, create, layer.upper(), "rw");
+          path + result + ", because no overlay can be mounted on it here: " + e.getMessage());
+      batch.add(failed, "bind", path, create, tools ? path : layer.upper(), tools ? "ro" : "rw");
     } catch (IOException e) {
       failed.accept(e);
     }

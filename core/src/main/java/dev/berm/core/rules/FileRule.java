@@ -10,6 +10,11 @@ public record FileRule(Effect effect, RuleSource rule) {
           Effect.HIDE,
           RuleSource.builtIn("a folder that cannot be searched for hidden files is hidden"));
 
+  /** Unlike a package cache, such a folder is of no use empty. */
+  public static final FileRule INSTALLATION =
+      new FileRule(
+          Effect.CACHE, RuleSource.builtIn("your tools are shared, and changes stay private"));
+
   /** Three grants, from weakest to strongest, and three denials. */
   public enum Effect {
     READ,

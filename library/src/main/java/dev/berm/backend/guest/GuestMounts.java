@@ -78,8 +78,9 @@ public final class GuestMounts {
           if (passed.rule().layer() == SettingSource.BUILT_IN
               && unchanged
               && !name.equals(EphemeralHome.FILES_VARIABLE)
-              && value.startsWith("/")
-              && (!tools || isSystem(FilePath.of(value)))) {
+              && (value.startsWith("/")
+                  ? !tools || isSystem(FilePath.of(value))
+                  : !tools && passed.rule().text().equals(Variable.FOR_TOOLS.text()))) {
             variables.remove(name);
           }
         });

@@ -67,12 +67,18 @@ public final class GitObjects implements AutoCloseable {
 
   /** An objects folder and its alternates, which is where git looks for an object. */
   public static List<FilePath> withAlternates(FilePath objects) {
-    List<FilePath> all = new ArrayList<>(List.of(ResolvedPath.real(objects)));
+    return alternates(objects).stream().map(ResolvedPath::real).toList();
+  }
+
+  /** The same, as each is spelled. */
+  public static List<ResolvedPath> alternates(FilePath objects) {
+    List<ResolvedPath> all = new ArrayList<>(List.of(ResolvedPath.of(objects)));
     for (int i = 0; i < all.size(); i++) {
-      for (String line : OsText.split(OsText.ofFile(all.get(i).resolve("info/alternates")), '\n')) {
+      FilePath folder = all.get(i).real();
+      for (String line : OsText.split(OsText.ofFile(folder.resolve("info/alternates")), '\n')) {
         if (!line.startsWith("#") && all.size() < MAX_ALTERNATES) {
-          FilePath other = ResolvedPath.of(all.get(i), line).real();
-          if (!all.contains(other)) {
+          ResolvedPath other = ResolvedPath.of(folder, line);
+          if (all.stream().noneMatch(known -> known.real().equals(other.real()))) {
             all.add(other);
           }
         }

@@ -34,6 +34,7 @@ public record FilePolicy(
     Set<FilePath> pinnedLinks,
     OverlayRoots overlayRoots,
     GitLocations git,
+    UsersTools tools,
     List<String> warnings,
     Queue<Runnable> pendingWrites) {
 
@@ -57,12 +58,13 @@ public record FilePolicy(
     GitProtectionRules.grantLinkedFolder(builder);
     DefaultFileRules.add(builder, settings, backend.programs());
     CredentialFileRules.add(builder, settings, secrets);
-    if (!project.isHosted()) {
-      PathToolGrants.add(builder);
-    }
+    UsersTools.Search tools = new UsersTools.Search(builder, backend.sharesCaches());
     SecretLocations locations = new SecretLocations(builder);
     WorkspaceScan scan = WorkspaceScan.of(builder, locations, maskSockets);
     GitLocations git = GitProtectionRules.add(builder, scan);
+    if (!project.isHosted()) {
+      SharedStores.add(builder, git.repositories());
+    }
     SecretFiles secretFiles = SecretFiles.hide(builder, locations, scan.secretFiles);
     GitProtectionRules.warnOfTrackedSecrets(builder, git.repositories());
     builder.hideUnreadableParents();
@@ -76,6 +78,7 @@ public record FilePolicy(
         Collections.unmodifiableSet(builder.pinnedLinks),
         overlayRoots(builder, settings, direct, backend.writeControl()),
         git,
+        tools.finish(rules),
         List.copyOf(builder.warnings),
         builder.pendingWrites);
   }

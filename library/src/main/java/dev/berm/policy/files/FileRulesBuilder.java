@@ -39,6 +39,9 @@ final class FileRulesBuilder {
   /** The targets of the symbolic links in folders such as ~/.ssh. */
   final List<FilePath> linkedKeys = new ArrayList<>();
 
+  /** The user's files of tools' settings, which a grant shows only without their secrets. */
+  final Set<FilePath> settingsFiles = new TreeSet<>();
+
   /** The grants of the system's own files. */
   final List<FilePath> system = new ArrayList<>();
 
@@ -100,6 +103,11 @@ final class FileRulesBuilder {
       grant(resolved, new FileRule(effect, rule));
     }
     return safe;
+  }
+
+  /** Whether a path, or a folder above it, is one of the links that the sandbox gets. */
+  boolean isBehindLink(FilePath path) {
+    return path.withinAny(links.keySet());
   }
 
   void deny(ResolvedPath resolved, FileRule rule) {

@@ -3,6 +3,7 @@ package dev.berm.policy.files;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
@@ -16,8 +17,9 @@ import java.util.Set;
 
 /** Makes the tools on the user's PATH readable, with what they need and nothing beside it. */
 final class PathToolGrants {
-  private static final RuleSource RULE = RuleSource.builtIn("tools on your PATH are readable");
-  private static final FileRule BESIDE =
+  static final FileRule READABLE =
+      new FileRule(FileRule.Effect.READ, RuleSource.builtIn("tools on your PATH are readable"));
+  static final FileRule BESIDE =
       new FileRule(
           FileRule.Effect.HIDE_AS_EMPTY, RuleSource.builtIn("credentials beside tools are hidden"));
   private static final FilePath SYSTEM = FilePath.of("/usr");
@@ -29,7 +31,7 @@ final class PathToolGrants {
   private final Set<FilePath> scanned = new HashSet<>();
   private final Set<FilePath> searched = new HashSet<>();
 
-  private PathToolGrants(FileRulesBuilder builder) {
+  PathToolGrants(FileRulesBuilder builder) {
     this.builder = builder;
     for (DataFile.Row row : DataFile.rows(PathToolGrants.class, "toolchains.txt")) {
       if (row.word(0).equals("with")) {
@@ -40,17 +42,34 @@ final class PathToolGrants {
     }
   }
 
-  static void add(FileRulesBuilder builder) {
-    PathToolGrants grants = new PathToolGrants(builder);
-    builder.host.linuxSearchPath(builder.project.root()).forEach(grants::addProgramFolder);
-    grants.addAlternatives();
-    grants.words("home").forEach(path -> grants.grant(builder.resolve(path)));
-    for (String name : grants.words("variable")) {
-      String value = builder.host.variable(name).orElse("");
-      if (value.startsWith("/")) {
-        grants.addNamed(builder.resolve(value));
+  void addAll() {
+    builder.host.linuxSearchPath(builder.project.root()).forEach(this::addProgramFolder);
+    addAlternatives();
+    words("home").forEach(path -> grant(builder.resolve(path)));
+    for (FilePath path : pathsIn("variable", ':')) {
+      addNamed(ResolvedPath.of(path));
+    }
+    for (FilePath path : pathsIn("libraries", ':')) {
+      if (words("part").contains(path.name()) || words("part").contains(path.parent().name())) {
+        grant(ResolvedPath.of(path));
       }
     }
+    for (FilePath path : pathsIn("command", ' ')) {
+      addProgram(ResolvedPath.of(path));
+    }
+  }
+
+  /** The absolute paths in the variables of a kind of row. */
+  private List<FilePath> pathsIn(String kind, char separator) {
+    List<FilePath> paths = new ArrayList<>();
+    for (String name : words(kind)) {
+      for (String part : OsText.split(builder.host.variables().getOrDefault(name, ""), separator)) {
+        if (part.startsWith("/")) {
+          paths.add(FilePath.of(part));
+        }
+      }
+    }
+    return paths;
   }
 
   private List<String> words(String kind) {
@@ -62,6 +81,9 @@ final class PathToolGrants {
     FilePath folder = resolved.real();
     // A sandbox may have filled a folder that it can write with links to anything.
     if (builder.isChangeable(resolved)) {
+      if (builder.writableLink(resolved).isEmpty()) {
+        builder.recreateLinks(resolved);
+      }
       return;
     }
     if (folder.name().equals("shims") && holdsAny(folder.parent(), "managed")) {
@@ -141,10 +163,12 @@ final class PathToolGrants {
 
   private void addLinkedProgram(FilePath folder, String name) {
     String target = NoFollowFiles.readLink(folder.child(name)).orElse(name);
-    if (isGranted(folder.resolve(target))) {
-      return;
+    if (!isGranted(folder.resolve(target))) {
+      addProgram(ResolvedPath.of(folder, name));
     }
-    ResolvedPath resolved = ResolvedPath.of(folder, name);
+  }
+
+  private void addProgram(ResolvedPath resolved) {
     FilePath program = resolved.real();
     boolean executable =
         Stat.of(program)
@@ -181,23 +205,27 @@ final class PathToolGrants {
     return path.withinAny(granted);
   }
 
-  private boolean isShared(FilePath path) {
+  boolean isShared(FilePath path) {
     return builder.host.home().within(path)
         || words("shared").contains(builder.host.abbreviate(path));
   }
 
   private boolean grant(ResolvedPath resolved) {
     FilePath path = resolved.real();
-    if (isShared(path) || !builder.grantIfSafe(resolved, FileRule.Effect.READ, RULE)) {
+    if (isShared(path) || !builder.grantIfSafe(resolved, READABLE.effect(), READABLE.rule())) {
       return false;
     }
+    noteGranted(path);
+    return true;
+  }
+
+  void noteGranted(FilePath path) {
     if (!isGranted(path)) {
       granted.add(path);
     }
     if (!path.within(builder.project.root())) {
       hideCredentials(path);
     }
-    return true;
   }
 
   private void hideCredentials(FilePath folder) {

@@ -77,6 +77,12 @@ public final class SecretFiles {
     MovedFiles.hide(builder, found);
     SecretFiles files = new SecretFiles(builder, locations);
     FileRules before = builder.rules();
+    for (FilePath file : builder.settingsFiles) {
+      if (before.mayRead(file).allowed()) {
+        files.targets.put(file, SecretNames.Kind.SETTINGS);
+        found.add(file);
+      }
+    }
     for (FilePath path : found) {
       ResolvedPath resolved = ResolvedPath.of(path);
       FileRule effective = before.effectiveRule(resolved.real());
@@ -215,7 +221,8 @@ public final class SecretFiles {
   private boolean isSource(FilePath file, Stat stat, SecretNames.Kind kind) {
     StagedFiles staged = stagedAround(file).orElse(null);
     if (staged == null) {
-      return false;
+      return (!history.wasUntracked(file) && NonGitIndexes.mercurialHasUnchanged(file, stat))
+          || NonGitIndexes.subversionHas(file, MAX_SIZE);
     }
     boolean lines = kind == SecretNames.Kind.ENV || kind == SecretNames.Kind.SETTINGS;
     // A sandbox can forge the size and time of a file that it has seen masked, but no hash.
@@ -306,7 +313,10 @@ public final class SecretFiles {
     List<byte[]> versions = staged.map(index -> index.versions(file, MAX_SIZE)).orElse(List.of());
     byte[] shown = versions.isEmpty() ? new byte[0] : versions.getFirst();
     // Git would pass a substitute through the file's clean filter, and commit the result.
-    boolean denied = staged.isPresent() && versions.isEmpty() && !staged.get().overlooks(file);
+    boolean denied =
+        staged.isPresent()
+            ? versions.isEmpty() && !staged.get().overlooks(file)
+            : NonGitIndexes.mercurialTracks(file);
     if (kind == SecretNames.Kind.SETTINGS && !denied && Stat.is(file, Stat.Kind.FILE)) {
       String settings = SecretLines.without(readStart(file), new String(shown, ISO_8859_1));
       if (!KeyFormats.holdsKey(settings) && settings.indexOf(0) < 0) {

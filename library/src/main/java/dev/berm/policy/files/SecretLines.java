@@ -62,10 +62,15 @@ final class SecretLines {
       } else if (isSecret(line)) {
         shown.append(byName.getOrDefault(parts(line).getFirst(), ""));
       } else {
-        shown.append(LOGIN_IN_URL.matcher(line).replaceAll(""));
+        shown.append(withoutLogins(line));
       }
     }
     return shown.toString();
+  }
+
+  /** Also takes out the token of a conda channel. */
+  static String withoutLogins(String text) {
+    return LOGIN_IN_URL.matcher(text).replaceAll("").replaceAll("(://[^/\\s]+)/t/[\\w-]+", "$1");
   }
 
   private static boolean isSecret(String line) {

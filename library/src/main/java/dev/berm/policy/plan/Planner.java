@@ -54,6 +54,8 @@ public final class Planner {
         links.put(link.path(), link.target());
       }
       folder = startFolder(host.folder(), project, files.rules());
+
+      variables.putAll(files.tools().variables());
       variables.putAll(extraVariables);
       variables.put("PWD", folder.toString());
       variables.putAll(git.variables());
@@ -66,15 +68,17 @@ public final class Planner {
             links,
             files.pinnedLinks(),
             files.substitutes());
-    return new Plan(
-            folder,
-            project.persistentFolder(),
-            files.overlayRoots(),
-            memoryLimit(policy),
-            planner.mounts(),
-            planner.pins(),
-            policy.variables())
-        .with(variables);
+    Plan plan =
+        new Plan(
+                folder,
+                project.persistentFolder(),
+                files.overlayRoots(),
+                memoryLimit(policy),
+                planner.mounts(),
+                planner.pins(),
+                policy.variables())
+            .with(variables);
+    return project.isHosted() ? plan : ProjectVariables.addTo(plan, host, project.root(), files);
   }
 
   /** Where a command starts for a user whose current folder is the given one. */

@@ -16,6 +16,8 @@ import org.tomlj.TomlTable;
 
 /** uv. */
 record Uv(HostConfigReader user, ToolchainSettingsBuilder into) {
+  private static final String PYTHON_MIRROR = "UV_PYTHON_INSTALL_MIRROR";
+
   private record Index(
       String name, String url, boolean isDefault, boolean explicit, String source) {}
 
@@ -30,6 +32,7 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) {
       }
     }
     Optional<FilePath> cache = user.pathIn("UV_CACHE_DIR");
+    Optional<Ini.Value> pythons = user.variable(PYTHON_MIRROR);
     for (FilePath file :
         List.of(
             user.pathIn("UV_CONFIG_FILE").orElse(user.config("uv/uv.toml")),
@@ -37,7 +40,14 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) {
       TomlTable settings = user.toml(file);
       read(settings, user.name(file), indexes);
       cache = cache.or(() -> LenientToml.text(settings, "cache-dir").flatMap(user::path));
+      pythons =
+          pythons.or(() ->
+              LenientToml.text(settings, "python-install-mirror")
+                  .map(url -> new Ini.Value(url, user.name(file))));
     }
+    pythons.ifPresent(url ->
+        into.set(
+            PYTHON_MIRROR, into.allow(user.withNetrc(url.text(), url.source()), url.source())));
     into.cache(
         cache.orElse(user.host().folderFrom("XDG_CACHE_HOME", ".cache").child("uv")),
         "UV_CACHE_DIR");
