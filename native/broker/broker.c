@@ -126,9 +126,13 @@ static bool init_runs(int signals) {
 
 int run_broker(void) {
   static const struct handler handlers[] = {
-      {"start-init", 2, 2, start_init},  {"writable", 1, 0, add_writable},
-      {"reachable", 2, 0, allow_socket}, {"terminal", 1, 0, make_terminal},
-      {"call", 10, 1, handle_call},      {0},
+      {"start-init", 2, 2, start_init},
+      {"writable", 1, 0, add_writable},
+      {"reachable", 2, 0, allow_socket},
+      {"terminal", 1, 0, make_terminal},
+      {"call", 10, 1, handle_call},
+      {"relay", 3, 0, add_relay},
+      {0},
   };
   set_host_pid_namespace();
   block_all_signals();

@@ -5,7 +5,9 @@
 #include "common/landlock.h"
 #include "retained_sockets.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/wait.h>
@@ -24,6 +26,14 @@ static struct file {
   ino_t inode;
 } file[MAX_FILES];
 static size_t files;
+
+// The latest first. They go by path, since a server that restarts makes a new socket file.
+static struct relay {
+  struct relay *next;
+  int fd;
+  char path[];
+} * relays;
+
 static int ruleset = -1;
 static char prefix[32];
 
@@ -65,6 +75,31 @@ static bool remember(int fd) {
 void allow_socket(struct message *request) {
   SCOPED int fd = open_no_symlinks(request->word[1]);
   answer(check(fd >= 0 && remember(fd) ? 0 : -1, "open a granted socket"));
+}
+
+void add_relay(struct message *request) {
+  int fd = open_no_symlinks(request->word[2]);
+  size_t size = strlen(request->word[1]) + 1;
+  struct relay *added = fd < 0 ? NULL : malloc(sizeof *added + size);
+  if (added != NULL) {
+    added->next = relays;
+    added->fd = fd;
+    memcpy(added->path, request->word[1], size);
+    relays = added;
+  }
+  answer(check(added == NULL ? -1 : 0, "open a relay"));
+}
+
+static int find_relay(int place) {
+  char path[PATH_MAX] = "";
+  if (relays != NULL && readlink(fd_path(place).text, path, sizeof path - 1) > 0) {
+    for (struct relay *one = relays; one != NULL; one = one->next) {
+      if (strcmp(one->path, path) == 0) {
+        return one->fd;
+      }
+    }
+  }
+  return -1;
 }
 
 static struct address at_path(const char *path) {
@@ -160,6 +195,11 @@ int connect_unix(const struct call *call, int fd, const struct address *address)
       struct address exact = at_path(fd_path(place).text);
       return connect_in_child(call, fd, &exact);
     }
+  }
+  int relay = find_relay(place);
+  if (relay >= 0) {
+    struct address exact = at_path(fd_path(relay).text);
+    return connect_in_child(call, fd, &exact);
   }
   return ECONNREFUSED; // as for a file that an earlier run has left, which programs then replace
 }

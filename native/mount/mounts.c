@@ -134,6 +134,7 @@ bool begin_mounts(int sandbox_namespace) {
   return copy_namespace(&host) && enter_namespace(sandbox) && (own = open_source("/.berm")) >= 0 &&
          check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
          check(mkdirat(own, "folder", 0), "make a mask") &&
+         check(mkdirat(own, "sockets", 0755), "make the folder for sockets") &&
          check(mkdirat(own, "closed", 0), "make a closed folder");
 }
 
@@ -345,6 +346,18 @@ static bool make_link(struct message *request) {
                          check(-1, "make the link"));
 }
 
+static bool mount_link(struct message *request) {
+  SCOPED int target = open_target(request, false);
+  SCOPED int link = target >= 0 ? open_entry(own, request->word[3]) : -1;
+  struct stat wanted, shown;
+  if (link < 0 || (fstat(link, &wanted) == 0 && fstat(target, &shown) == 0 &&
+                   wanted.st_dev == shown.st_dev && wanted.st_ino == shown.st_ino)) {
+    return link >= 0;
+  }
+  SCOPED int tree = clone_tree(link, "", SAFE | MOUNT_ATTR_RDONLY);
+  return attach_at(tree, target);
+}
+
 static bool remount_read_only(struct message *request) {
   SCOPED int target = open_target(request, true);
   return target >= 0 && restrict_mount(target, MOUNT_ATTR_RDONLY, 0);
@@ -380,6 +393,7 @@ static bool run_step(struct message *request) {
                {"file", 5, mount_file},
                {"mask", 4, mount_mask},
                {"link", 4, make_link},
+               {"bind-link", 4, mount_link},
                {"remount-ro", 3, remount_read_only},
                {"remask", 4, restore_mask},
                {"stand-in", 5, mount_stand_in},

@@ -15,10 +15,11 @@ bool begin_mounts(int sandbox_namespace);
 //   mask PATH CREATE MASK
 //   link PATH CREATE TARGET
 //   remount-ro PATH 0
-// These are for a running sandbox. The first three do nothing if their mount is already in place.
+// These are for a running sandbox. The first four do nothing if their mount is already in place.
 //   remask PATH 0 MASK
 //   stand-in PATH 0 SIZE MODE
 //   protect PATH 0
+//   bind-link PATH 0 NAME   mounts a symbolic link in /.berm, itself, on a file
 //   unmount PATH 0
 //   append PATH 0 TEXT   to a file that the step "file" made under PATH's last name
 // A MASK is "denied", or else the name of an empty file in /.berm, which is made on first use.

@@ -28,6 +28,7 @@ import static dev.berm.backend.Feature.TERMINAL;
 import static dev.berm.backend.Feature.TIMEOUT;
 import static dev.berm.backend.Feature.TRACE;
 import static dev.berm.backend.Feature.TRANSPARENCY;
+import static dev.berm.backend.Feature.UNIX_SOCKETS;
 import static java.util.Collections.disjoint;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.InstanceOfAssertFactories.STRING;
@@ -557,6 +558,7 @@ abstract class Conformance extends BackendFixture {
     exec("sleep 900 & echo $! >pid; wait", "--timeout", "2s").exits(124);
     exec("kill -0 $(cat pid)").exits(1);
     exec("kill -0 " + server).ok();
+    changePortsOfTheLiveSandbox();
     // Each takes the right to trace. An old gVisor has no "mem".
     boolean traced = exec("cd /proc/" + server + " && { true <mem || true >fd/1; }").status() == 0;
     berm("down", "box").ok();
@@ -566,6 +568,27 @@ abstract class Conformance extends BackendFixture {
         dynamicTest(LIVE.title(), () -> assertLogged(LIVE, gaps)),
         dynamicTest(PUBLISH.title(), () -> assertLogged(PUBLISH, gaps)),
         result(SEPARATION, !traced, !isGap(SEPARATION) || User.ON_MAC, gaps)); // it has no /proc
+  }
+
+  private void changePortsOfTheLiveSandbox() throws Exception {
+    String port = "" + closing(new WebServer(WebServer.LOOPBACK, 0)).port();
+    if (isGap(HOST_PORTS)) {
+      berm("allow", "--host-port", port).isRefused(backend(), "at launch");
+      return;
+    }
+    berm("allow", "--host-port", port).ok();
+    exec("curl -sS localhost:" + port).ok();
+    berm("deny", "--host-port", port).ok();
+    exec("curl -sS localhost:" + port).exits(7);
+    if (backend().equals("landlock")) {
+      berm("deny", "--publish", "8123").isRefused("landlock backend shares your localhost");
+      return;
+    }
+    berm("allow", "--host-port", "61019", "--host-port", "1019").isRefused("offer port");
+    berm("deny", "--publish", "8123").ok();
+    unconfined("curl -s http://127.0.0.1:8123/page").exits(7);
+    berm("allow", "--publish", "8123").ok();
+    assertThat(unconfined("curl -s http://127.0.0.1:8123/page").ok()).isEqualTo("served");
   }
 
   @Test
@@ -591,13 +614,26 @@ abstract class Conformance extends BackendFixture {
   }
 
   @Test
-  void deniedCommandsAndTheSshAgentWorkOrAreRefused() throws Exception {
+  void deniedCommandsSocketsAndTheSshAgentWorkOrAreRefused() throws Exception {
     write("deny.toml", "commands.deny = [\"touch denied\"]\n");
     CommandResult run = confined("touch denied; touch allowed", "--trace", "--policy", "deny.toml");
     assertThat(path("denied")).doesNotExist();
     if (!refused(TRACE, run, "--trace")) {
       assertThat(berm("log", "--all").ok()).contains("touch allowed");
       assertLogged(TRACE, gaps());
+    }
+
+    String socket =
+        "import socket; s = socket.socket(socket.AF_UNIX); path = \"" + base + "/db\"; ";
+    String server =
+        "s.bind(path); s.listen(); print('up', flush=True)\n"
+            + "while True: c = s.accept()[0]; c.recv(1) and c.send(b'served')";
+    start(List.of("/usr/bin/python3", "-c", socket + server)).awaitOutput("up");
+    String client = socket + "s.connect(path); s.send(bytes(1)); print(s.recv(9))";
+    run = confined("python3 -c '" + client + "'", "--socket", base + "/db");
+    if (!refused(UNIX_SOCKETS, run, "--socket")) {
+      assertThat(run.out()).contains("served");
+      assertLogged(UNIX_SOCKETS, gaps());
     }
 
     env.put("SSH_AUTH_SOCK", base + "/agent");

@@ -59,9 +59,28 @@ class PublishTest extends KernelFixture {
   }
 
   @Test
+  void aSecondRunGetsTheNextFreePortAndSaysWhich() throws Exception {
+    startConfined("echo ready; cat", "--publish", "3000").awaitOutput("ready");
+    // 3001 is wanted too, and a host port at 3002 would make a loop.
+    RunningCommand second =
+        startConfined(
+                SERVER.formatted("localhost"),
+                "--publish=3000",
+                "--publish=3001",
+                "--host-port=3002")
+            .awaitOutput("ready");
+    assertThat(unconfined("curl -sS localhost:3003/a").ok()).isEqualTo("inside /a");
+    assertThat(berm("runs").ok())
+        .containsSubsequence("port 3000 at localhost:3003", "port 3000 at localhost:3000");
+    assertThat(second.finish().exits(0).err()).contains("port 3000 is taken", "localhost:3003");
+    assertThat(events("publish").getFirst())
+        .containsEntry("port", 3000)
+        .containsEntry("outside", 3003);
+    assertThat(confined("true", "--publish", "3000").exits(0).err()).contains("localhost:3001");
+  }
+
+  @Test
   void aPortThatCannotBePublishedStopsTheRun() throws Exception {
-    String taken = "" + closing(new WebServer(WebServer.LOOPBACK, 0)).port();
-    confined("touch ran", "--publish", taken).isRefused("localhost:" + taken, "already in use");
     confined("touch ran", "--publish", "3000", "--host-port", "3000").isRefused("loop");
     confined("touch ran", "--publish", "53").isRefused("1024");
     assertThat(path("ran")).doesNotExist();

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
@@ -104,6 +105,53 @@ class SteeringTest extends GatewayFixture {
     assertThat(busy.requests()).containsOnly("GET /early");
     assertThat(berm("log", "--all").ok())
         .containsSubsequence("deny allowed.test", "close allowed.test:443");
+  }
+
+  @Test
+  void portsAreGivenAndTakenWithTheirConnections() throws Exception {
+    AtomicInteger ended = new AtomicInteger();
+    RawServer.Handler stream =
+        socket -> {
+          RawServer.head(socket);
+          RawServer.send(socket, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nbegun\n");
+          awaitEnd(socket, ended);
+        };
+    String first = "" + closing(new RawServer(WebServer.LOOPBACK, 0, stream)).port();
+    String later = "" + closing(new RawServer(WebServer.LOOPBACK, 0, stream)).port();
+    closing(new WebServer(WebServer.LOOPBACK, 3000));
+    policy("[network]\ndeny = [\"localhost:2222\"]\n");
+    Shell shell = new Shell(this, "--host-port", first);
+    shell.start(
+        "node -e 'require(\"http\").createServer((q, r) => r.write(\"begun\\n\")).listen(3000, () => fs.writeFileSync(\"up\", \"\"))'");
+    RunningCommand.until("the server listens", () -> Files.exists(path("up")));
+
+    berm("allow", "--host-port", later, "--publish", "3500", "--host-port", "3000")
+        .isRefused("offer port 3000", "already in use");
+    berm("allow", "--host-port", "2222").isRefused("config.toml:2", "holds for the whole run");
+    berm("allow", "--publish", first).isRefused("loop");
+    assertThat(shell.execute(GET + "localhost:" + later)).contains("curl: (7)");
+    unconfined(GET + "localhost:3500").exits(7);
+    assertThat(events("change")).isEmpty();
+
+    assertThat(berm("allow", "--host-port", later, "--publish", "3000").exits(0).err())
+        .contains("port 3000 is at localhost:3001");
+    berm("allow", "--host-port", "3001").isRefused("loop");
+    List<Callable<String>> held =
+        List.of(hold(shell, "[::1]:" + later, "later"), hold(shell, "localhost:" + first, "first"));
+    RunningCommand visitor = start(List.of("curl", "-sSN", "localhost:3001")).awaitOutput("begun");
+    assertThat(
+            berm("deny", "--host-port", first, "--host-port", later, "--publish", "3000")
+                .exits(0)
+                .err())
+        .contains("--host-port " + first + ": closed 1 connection", "--publish 3000: closed 1");
+    for (Callable<String> curl : held) {
+      assertThat(curl.call()).contains("reset by peer");
+    }
+    visitor.finish().failsWith("reset by peer");
+    RunningCommand.until("each server has lost its client", () -> ended.get() == 2);
+    assertThat(shell.execute(GET + "localhost:" + first)).contains("curl: (7)");
+    unconfined(GET + "localhost:3001").exits(7);
+    assertThat(berm("runs").ok()).doesNotContain("port 3000");
   }
 
   private static void awaitEnd(Socket socket, AtomicInteger ended) throws IOException {

@@ -122,6 +122,11 @@ public final class Policy {
       return add(PolicyKey.HOST_PORTS, Integer.toString(port));
     }
 
+    /** Shows a Unix socket of your machine, such as a database's, at the same path inside. */
+    public Builder socket(Path path) {
+      return add(PolicyKey.UNIX_SOCKETS, FilePath.of(path.toAbsolutePath()).toString());
+    }
+
     /** Keeps a command such as {@code git push} from starting. This guards against mistakes. */
     public Builder denyCommand(String words) {
       return add(PolicyKey.COMMANDS, words);

@@ -53,6 +53,8 @@ public final class EventText {
               + parts(event, ": {error}; allow it with {flag}");
       case "traffic" ->
           parts(event, "traffic  {host}:{port}, bytes in all: sent {sent}, received {received}");
+      case "publish" ->
+          parts(event, "publish  {action} port {port} of the sandbox at localhost:{outside}");
       case "question" -> "asked    " + question(event);
       case "answer" -> verdict(event) + question(event) + parts(event, ": {answer}: {error}");
       case "request" ->

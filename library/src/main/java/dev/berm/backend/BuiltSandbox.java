@@ -4,6 +4,7 @@ import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Fd;
 import dev.berm.core.plan.Plan;
 import dev.berm.network.Listeners;
+import dev.berm.network.SocketPlacement;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -37,6 +38,10 @@ public final class BuiltSandbox implements AutoCloseable {
   /** Empty where the mounts cannot change once the sandbox runs. */
   public Optional<LiveMounts> liveMounts() {
     return handle.liveMounts();
+  }
+
+  public Optional<SocketPlacement> socketPlacement() {
+    return handle.socketPlacement();
   }
 
   public Optional<WriteGate> gate() {

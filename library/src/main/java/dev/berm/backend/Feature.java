@@ -20,6 +20,7 @@ public enum Feature {
   SECRETS("Secrets and request rules"),
   HOST_PORTS("Host ports"),
   PUBLISH("Published ports"),
+  UNIX_SOCKETS("Granted Unix sockets"),
   SSH_AGENT("ssh-agent and gpg-agent"),
   MEMORY("Memory limit"),
   PIDS("Process limit"),

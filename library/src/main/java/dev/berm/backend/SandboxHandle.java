@@ -6,6 +6,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
+import dev.berm.network.SocketPlacement;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -55,6 +56,11 @@ public interface SandboxHandle extends AutoCloseable {
 
   /** Empty where the mounts cannot change once the sandbox runs. */
   default Optional<LiveMounts> liveMounts() {
+    return Optional.empty();
+  }
+
+  /** Empty where the backend refuses {@code Feature#UNIX_SOCKETS}. */
+  default Optional<SocketPlacement> socketPlacement() {
     return Optional.empty();
   }
 

@@ -14,6 +14,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
@@ -101,24 +102,38 @@ public final class NetworkSettings {
     Map<Integer, RuleSource> ports = new TreeMap<>();
     for (Setting setting : settings.all(PolicyKey.PUBLISH)) {
       int port = setting.as(Endpoint::port);
-      if (port < 1024) {
-        throw setting.fault("nothing inside can listen below port 1024; use a higher one");
-      }
-      if (hostPorts.contains(port)) {
-        throw setting.fault(
-            "port " + port + " is a host port too, which would make a loop; remove one of the two");
+      Optional<String> problem = whyUnpublishable(port, hostPorts);
+      if (problem.isPresent()) {
+        throw setting.fault(problem.get());
       }
       ports.put(port, setting.rule());
     }
     return ports;
   }
 
-  /** Throws if allowing a pattern during a run could have no effect. */
-  public static void requireGrantable(NetworkRules rules, HostPattern pattern) {
+  public static Optional<String> whyUnpublishable(int port, Set<Integer> hostPorts) {
+    if (port < 1024) {
+      return Optional.of("nothing inside can listen below port 1024; use a higher one");
+    }
+    return hostPorts.contains(port)
+        ? Optional.of(
+            "port " + port + " is a host port too, which would make a loop; remove one of the two")
+        : Optional.empty();
+  }
+
+  /**
+   * Throws if a grant during a run could have no effect.
+   *
+   * @param reached the hosts that it leads to, if any
+   */
+  public static void requireGrantable(
+      NetworkRules rules, Object grant, Optional<HostPattern> reached) {
     NetworkRules.Configured configured = rules.configured();
     RuleSource obstacle = null;
     for (Listed<HostPattern> denial : configured.denied()) {
-      obstacle = deniesAll(denial.item(), pattern) ? denial.rule() : obstacle;
+      if (reached.isPresent() && deniesAll(denial.item(), reached.get())) {
+        obstacle = denial.rule();
+      }
     }
     if (configured.mode().item() == NetworkMode.NONE) {
       obstacle = configured.mode().rule();
@@ -126,13 +141,7 @@ public final class NetworkSettings {
     if (obstacle != null) {
       throw new BermException(
           "cannot allow %s: %s holds for the whole run; start another without it"
-              .formatted(pattern, obstacle));
-    }
-    Endpoint base = pattern.base();
-    if (base.host().isLocal() && !configured.hostPorts().containsKey(base.port())) {
-      throw new BermException(
-          "cannot allow %s: ports of your machine are opened at launch; start another run with --host-port PORT"
-              .formatted(pattern));
+              .formatted(grant, obstacle));
     }
   }
 

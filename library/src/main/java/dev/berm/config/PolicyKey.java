@@ -27,6 +27,7 @@ public enum PolicyKey {
   PRIVATE("network.private", "--allow-private", Type.TEXTS, true),
   HOST_PORTS("network.host_ports", "--host-port", Type.PORTS, true),
   PUBLISH("network.publish", "--publish", Type.PORTS, true),
+  UNIX_SOCKETS("network.sockets", "--socket", Type.TEXTS, true),
   SSH_AGENT("network.ssh_agent", "--ssh-agent", Type.SWITCH, true),
   GPG_AGENT("network.gpg_agent", "--gpg-agent", Type.SWITCH, true),
   HTTP("network.http", "", Type.TABLES, false),

@@ -1,23 +1,19 @@
 package dev.berm.network;
 
-import dev.berm.BermException;
 import dev.berm.core.gateway.Listener;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.os.NoFollowDirs;
 import dev.berm.os.UnixSockets;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * A socket inside, at which Berm passes harmless requests on to one of the user's key agents.
@@ -54,14 +50,8 @@ public record KeyAgent(
       FilePath agent,
       RuleSource grant,
       Protocol protocol) {
-    String suffix = Long.toHexString(ThreadLocalRandom.current().nextLong());
-    FilePath path = project.state().child(name + "-" + suffix);
-    try {
-      NoFollowFiles.makeFolders(path.parent());
-      return new KeyAgent(variable, path, UnixSockets.listen(path), agent, grant, name, protocol);
-    } catch (IOException e) {
-      throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
-    }
+    FilePath path = StateSockets.newPath(project, name);
+    return new KeyAgent(variable, path, StateSockets.listen(path), agent, grant, name, protocol);
   }
 
   public Plan addTo(Plan plan) {
@@ -82,10 +72,6 @@ public record KeyAgent(
 
   /** Unlinks the socket outside. Its bind mount goes on working. */
   public void unlink() {
-    try {
-      NoFollowDirs.remove(path);
-    } catch (IOException e) {
-      throw new BermException("remove " + path, e, "check that folder's permissions");
-    }
+    StateSockets.unlink(path);
   }
 }

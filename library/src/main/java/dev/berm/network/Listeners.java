@@ -15,19 +15,19 @@ import dev.berm.os.Tokens;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** All sockets on which one sandbox's gateway listens, arranged as its backend needs. */
 public final class Listeners {
-  /** Connects to a port of the sandbox's own localhost. */
-  public interface Inbound {
-    Fd connect(int port) throws IOException;
-  }
-
   private interface Binder {
     void bind() throws IOException;
   }
@@ -35,7 +35,13 @@ public final class Listeners {
   private static final String PORT_REMEDY =
       "check that no host port is " + NamespaceListeners.PORT + ", then run: berm doctor";
 
-  private final Optional<Inbound> inbound;
+  /** With the listeners that the gateway polls for each, which only a namespace has. */
+  final Map<Integer, List<Listener>> hostPorts = new ConcurrentSkipListMap<>();
+
+  /** By the port inside. */
+  final Map<Integer, PublishedPort> published = new ConcurrentSkipListMap<>();
+
+  private final Optional<SandboxLocalhost> localhost;
   private final List<KeyAgent> agents;
   private final List<Listener> all = new ArrayList<>();
   private Optional<LoopbackListener> loopback = Optional.empty();
@@ -44,8 +50,12 @@ public final class Listeners {
   private int proxyPort = NamespaceListeners.PORT;
   private volatile Optional<Listener.Handler> requests = Optional.empty();
 
-  private Listeners(Optional<Inbound> inbound, List<KeyAgent> agents) {
-    this.inbound = inbound;
+  private volatile Supplier<NetworkRules> currentRules;
+
+  private Listeners(
+      Optional<SandboxLocalhost> localhost, NetworkRules rules, List<KeyAgent> agents) {
+    this.currentRules = () -> rules;
+    this.localhost = localhost;
     this.agents = agents;
   }
 
@@ -56,20 +66,21 @@ public final class Listeners {
       NetworkRules rules,
       List<KeyAgent> agents) {
     Listeners listeners =
-        new Listeners(Optional.of(port -> PublishedPorts.connect(port, sockets)), agents);
+        new Listeners(Optional.of(new NamespaceLocalhost(sockets)), rules, agents);
     listeners.redirectFailure = redirect.failure();
-    return listeners.bind(rules, PORT_REMEDY, () -> listeners.bindInside(sockets, rules));
+    return listeners.bind(rules, PORT_REMEDY, () -> listeners.bindInside(sockets));
   }
 
   /**
    * With a {@link LoopbackListener}.
    *
-   * @param inbound empty where the sandbox shares your localhost, and nothing needs publishing
+   * @param localhost empty where the sandbox shares yours. A guest's does not run yet, so its
+   *     backend forwards the host ports
    */
   public static Listeners openOnHost(
-      Optional<Inbound> inbound, NetworkRules rules, List<KeyAgent> agents) {
-    Listeners listeners = new Listeners(inbound, agents);
-    return listeners.bind(rules, PORT_REMEDY, () -> listeners.bindLoopback(rules));
+      Optional<SandboxLocalhost> localhost, NetworkRules rules, List<KeyAgent> agents) {
+    Listeners listeners = new Listeners(localhost, rules, agents);
+    return listeners.bind(rules, PORT_REMEDY, listeners::bindLoopback);
   }
 
   /**
@@ -77,17 +88,19 @@ public final class Listeners {
    * reaches host ports and listens on published ones by itself.
    */
   public static Listeners openAsProxy(NetworkRules rules, List<KeyAgent> agents) {
-    // The sandbox may connect to these, and must not find a program of the user's there.
-    rules.configured().published().forEach(PublishedPorts::requireFree);
-    Listeners listeners = new Listeners(Optional.empty(), agents);
+    Listeners listeners = new Listeners(Optional.empty(), rules, agents);
     return listeners.bind(rules, "close some programs, and try again", listeners::bindProxy);
   }
 
   private Listeners bind(NetworkRules rules, String remedy, Binder binder) {
     try {
       binder.bind();
-      if (inbound.isPresent()) {
-        PublishedPorts.publish(rules.configured().published(), inbound.get(), all);
+      for (int port : rules.hostPorts()) {
+        hostPorts.put(port, loopback.isEmpty() ? forward(port) : List.of());
+      }
+      Map<Integer, RuleSource> wanted = rules.configured().published();
+      for (Map.Entry<Integer, RuleSource> port : wanted.entrySet()) {
+        published.put(port.getKey(), publish(port.getKey(), port.getValue(), wanted.keySet()));
       }
       return this;
     } catch (BermException e) {
@@ -99,15 +112,16 @@ public final class Listeners {
     }
   }
 
-  private void bindInside(SocketSource sockets, NetworkRules rules) throws IOException {
+  private void bindInside(SocketSource sockets) throws IOException {
     ProxyHandler proxy = newProxy();
-    NamespaceListeners.open(sockets, rules.hostPorts(), proxy, redirectFailure.isEmpty(), all);
-    all.add(RefusedPortMonitor.open(sockets, rules));
+    NamespaceListeners.open(sockets, proxy, redirectFailure.isEmpty(), all);
+    all.add(RefusedPortMonitor.open(sockets, () -> currentRules.get(), published.keySet()));
   }
 
-  private void bindLoopback(NetworkRules rules) throws IOException {
+  private void bindLoopback() throws IOException {
     Fd socket = Sockets.tcp(AddressFamily.V4.loopback());
-    LoopbackListener listener = new LoopbackListener(listenOnAnyPort(socket), rules, newProxy());
+    LoopbackListener listener =
+        new LoopbackListener(listenOnAnyPort(socket), () -> currentRules.get(), newProxy());
     all.add(new Listener.Stream(socket, listener::destination, listener::serve));
     loopback = Optional.of(listener);
     proxyPort = LoopbackListener.PROXY_PORT;
@@ -120,7 +134,7 @@ public final class Listeners {
     Fd socket = Sockets.tcp(AddressFamily.V4.loopback());
     proxyPort = listenOnAnyPort(socket).getPort();
     all.add(new Listener.Stream(socket, Endpoint.NO_PORT, proxy));
-    PublishedPorts.listen(AddressFamily.V6, proxyPort, RuleSource.builtIn("the gateway"))
+    LoopbackPort.listenOnIpv6(LoopbackPort.OUTSIDE, proxyPort)
         .ifPresent(six -> all.add(new Listener.Stream(six, Endpoint.NO_PORT, proxy)));
   }
 
@@ -149,23 +163,59 @@ public final class Listeners {
   }
 
   public void close() {
-    all.forEach(listener -> listener.socket().close());
+    withPorts().forEach(listener -> listener.socket().close());
     agents.forEach(agent -> agent.socket().close());
   }
 
+  private List<Listener> withPorts() {
+    List<Listener> found = new ArrayList<>(all);
+    for (List<Listener> ofPort : hostPorts.values()) {
+      found.addAll(ofPort);
+    }
+    for (PublishedPort port : published.values()) {
+      found.addAll(port.listeners());
+    }
+    return found;
+  }
+
   List<Listener> all(NetworkAudit audit) {
-    List<Listener> withAgents = new ArrayList<>(all);
+    List<Listener> withAgents = withPorts();
     agents.forEach(agent -> withAgents.add(agent.listener(audit)));
     return withAgents;
   }
 
-  Inbound inbound() {
-    return inbound.orElseThrow();
+  void follow(Supplier<NetworkRules> current) {
+    currentRules = current;
+  }
+
+  SandboxLocalhost localhost() {
+    return localhost.orElseThrow();
+  }
+
+  /** Where the sandbox shares this machine's localhost, the rules alone open a host port. */
+  List<Listener> forward(int port) throws IOException {
+    return localhost.isPresent() ? localhost.get().forward(port) : List.of();
+  }
+
+  void stopForwarding(int port) {
+    localhost.ifPresent(own -> own.stopForwarding(port));
+  }
+
+  /** A port that is taken is replaced by none that this run uses, or that is also wanted. */
+  PublishedPort publish(int port, RuleSource rule, Collection<Integer> wanted) {
+    Set<Integer> reserved = new HashSet<>(wanted);
+    reserved.addAll(hostPorts.keySet());
+    published.values().forEach(open -> reserved.add(open.outside()));
+    return PublishedPort.open(port, rule, localhost, reserved);
+  }
+
+  public Collection<PublishedPort> published() {
+    return List.copyOf(published.values());
   }
 
   /** If not, the sandbox shares this machine's localhost. */
   public boolean hasOwnLocalhost() {
-    return inbound.isPresent();
+    return localhost.isPresent();
   }
 
   /** Present after {@link #openOnHost}. */

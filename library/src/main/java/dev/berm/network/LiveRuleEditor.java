@@ -12,6 +12,7 @@ import dev.berm.core.rules.RuntimeRule;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.state.Json;
 import java.util.List;
+import java.util.Optional;
 
 /** What the user can do to the network of a live run. Each step is logged before it is taken. */
 public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
@@ -34,7 +35,8 @@ public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
 
   private HostPattern grantable(String text) {
     HostPattern pattern = parse(text);
-    NetworkSettings.requireGrantable(network.currentRules(), pattern);
+    NetworkSettings.requireGrantable(network.currentRules(), pattern, Optional.of(pattern));
+    network.requireListenerFor(pattern);
     network.requireSetUpFor(pattern);
     return pattern;
   }

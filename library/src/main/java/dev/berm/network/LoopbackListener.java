@@ -32,16 +32,12 @@ public final class LoopbackListener {
   private final InetSocketAddress address;
   private final ProxyHandler proxy;
   private final Map<InetSocketAddress, InetSocketAddress> expected = new HashMap<>();
-  private volatile Supplier<NetworkRules> rules;
+  private final Supplier<NetworkRules> rules;
 
-  LoopbackListener(InetSocketAddress address, NetworkRules written, ProxyHandler proxy) {
+  LoopbackListener(InetSocketAddress address, Supplier<NetworkRules> rules, ProxyHandler proxy) {
     this.proxy = proxy;
     this.address = address;
-    this.rules = () -> written;
-  }
-
-  void follow(Supplier<NetworkRules> current) {
-    rules = current;
+    this.rules = rules;
   }
 
   /** With all that the user has allowed and denied since the start. */

@@ -2,6 +2,7 @@ package dev.berm.network;
 
 import dev.berm.audit.AuditLog;
 import dev.berm.core.gateway.GatewayLog;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.RuleDecision;
@@ -105,6 +106,10 @@ public final class NetworkAudit implements GatewayLog {
         decision);
   }
 
+  void socket(FilePath path, RuleDecision decision) {
+    record(Json.object("action", "socket", "path", path), "the socket " + path, decision);
+  }
+
   /** The query is not recorded, since it often holds tokens. */
   public void request(
       Endpoint to, String method, String path, List<String> secrets, RuleDecision decision) {
@@ -124,12 +129,21 @@ public final class NetworkAudit implements GatewayLog {
 
   @Override
   public void failure(Endpoint to, String reason) {
+    failure(about("connect", to), to, reason);
+  }
+
+  void failure(FilePath socket, String reason) {
+    failure(Json.object("action", "socket", "path", socket), socket, reason);
+  }
+
+  private void failure(Map<String, Object> event, Object to, String reason) {
     synchronized (this) {
       if (failures.size() < MAX_FAILURES) {
         failures.add("cannot reach " + to + ": " + reason);
       }
     }
-    log.recordRepeatable("network", about("connect", to, "verdict", "failed", "error", reason));
+    event.putAll(Json.object("verdict", "failed", "error", reason));
+    log.recordRepeatable("network", event);
   }
 
   private static Map<String, Object> about(String action, Endpoint to, Object... more) {

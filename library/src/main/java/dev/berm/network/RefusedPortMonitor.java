@@ -17,6 +17,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -41,19 +42,22 @@ final class RefusedPortMonitor {
 
   private static final long RECHECK_NANOS = 1_000_000_000;
 
-  private final NetworkRules rules;
+  private final Supplier<NetworkRules> rules;
+  private final Set<Integer> published;
 
   private Set<Integer> listening = Set.of();
   private long checked = System.nanoTime() - RECHECK_NANOS;
 
-  private RefusedPortMonitor(NetworkRules rules) {
+  private RefusedPortMonitor(Supplier<NetworkRules> rules, Set<Integer> published) {
+    this.published = published;
     this.rules = rules;
   }
 
-  static Listener open(SocketSource sockets, NetworkRules rules) throws IOException {
+  static Listener open(SocketSource sockets, Supplier<NetworkRules> rules, Set<Integer> published)
+      throws IOException {
     Fd socket = sockets.open(Sockets.INET, Sockets.RAW, 6 /* TCP */);
     Sockets.filter(socket, REFUSALS);
-    RefusedPortMonitor monitor = new RefusedPortMonitor(rules);
+    RefusedPortMonitor monitor = new RefusedPortMonitor(rules, published);
     return new Listener.Datagram(socket, gateway -> monitor.read(socket, gateway.log()));
   }
 
@@ -61,9 +65,9 @@ final class RefusedPortMonitor {
     Optional<Sockets.Datagram> packet = Sockets.receive(socket, TCP_HEADER + 2);
     int port =
         packet.map(reset -> (int) ByteBuffer.wrap(reset.content()).getChar(TCP_HEADER)).orElse(0);
-    if (!rules.configured().published().containsKey(port) && hostListensOn(port)) {
+    if (!published.contains(port) && hostListensOn(port)) {
       Endpoint to = new Endpoint(HostName.LOCALHOST, port);
-      RuleDecision decision = rules.mayConnect(to);
+      RuleDecision decision = rules.get().mayConnect(to);
       if (!decision.allowed()) {
         log.connection("connect", to, decision);
       }

@@ -4,9 +4,11 @@ import dev.berm.BermException;
 import dev.berm.config.SavedApprovals;
 import dev.berm.core.gateway.Gateway;
 import dev.berm.core.gateway.Inspector;
+import dev.berm.core.gateway.Listener;
 import dev.berm.core.gateway.LiveRules;
 import dev.berm.core.gateway.Upstream;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.HostPattern;
@@ -16,7 +18,10 @@ import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.network.inspect.HttpInspector;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.GrantEnforcer;
+import dev.berm.policy.LiveGrant;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -32,6 +37,7 @@ public final class SandboxNetwork implements AutoCloseable {
   final LiveRules rules;
   final ApprovalQueue approvals;
   final Gateway gateway;
+  private final NetworkGrants grants;
 
   /** The inspector is awaited only when a host with request rules or secrets is reached. */
   public SandboxNetwork(
@@ -39,7 +45,8 @@ public final class SandboxNetwork implements AutoCloseable {
       EffectivePolicy policy,
       NetworkAudit audit,
       Supplier<Optional<UpstreamProxy>> upstream,
-      CompletableFuture<HttpInspector> inspector)
+      CompletableFuture<HttpInspector> inspector,
+      GrantContext context)
       throws IOException {
     this.listeners = listeners;
     this.policy = policy;
@@ -48,10 +55,72 @@ public final class SandboxNetwork implements AutoCloseable {
     this.inspector = inspector;
     this.rules = new LiveRules(policy.network());
     this.approvals = new ApprovalQueue(rules, audit, ApprovalRequest.TIMEOUT_SECONDS);
-    listeners.loopback().ifPresent(listener -> listener.follow(rules::current));
+    listeners.follow(rules::current);
+    for (PublishedPort port : listeners.published.values()) {
+      port.log(audit, "open");
+    }
     this.gateway =
         new Gateway(
             listeners.all(audit), rules, audit, approvals, this::proxyFor, new LazyInspector());
+    this.grants =
+        new NetworkGrants(
+            new PortGrants(this, listeners, context.backend()), new SocketGrants(this, context));
+  }
+
+  /** Passes in the sockets that are granted at launch. After a failure, this is closed. */
+  public void open(List<HostSocket> sockets) {
+    for (HostSocket socket : sockets) {
+      try (GrantEnforcer.Prepared change = grants.sockets().allow(socket)) {
+        change.commit();
+      } catch (BermException e) {
+        close();
+        throw e;
+      }
+    }
+  }
+
+  /** For ports and Unix sockets. */
+  public GrantEnforcer grants() {
+    return grants;
+  }
+
+  void startServing(List<Listener> opened) {
+    try {
+      for (Listener listener : opened) {
+        gateway.add(listener);
+      }
+    } catch (IOException e) {
+      throw new BermException("change the gateway", e, "the run is ending, so start another");
+    }
+  }
+
+  /** Closes listeners, resets their connections, and returns how many of those were open. */
+  int stopServing(List<Listener> opened) {
+    int closed = 0;
+    for (Listener listener : opened) {
+      try (Fd _ = listener.socket()) {
+        closed += gateway.remove(listener);
+      } catch (IOException _) {
+        // The run is ending, and the gateway with it.
+      }
+    }
+    return closed;
+  }
+
+  static List<String> describeClosed(LiveGrant grant, int connections) {
+    return connections == 0
+        ? List.of()
+        : List.of(grant + ": closed " + Quantity.count(connections, "connection"));
+  }
+
+  /** Only a grant of the port makes Berm listen on it inside. */
+  void requireListenerFor(HostPattern pattern) {
+    Endpoint to = pattern.base();
+    if (to.host().isLocal() && !listeners.hostPorts.containsKey(to.port())) {
+      throw new BermException(
+          "cannot allow %s as a host; open a port of your machine with: berm allow --host-port %s"
+              .formatted(pattern, to.port() == Endpoint.NO_PORT ? "PORT" : to.port()));
+    }
   }
 
   private final class LazyInspector implements Inspector {
@@ -105,13 +174,14 @@ public final class SandboxNetwork implements AutoCloseable {
   /** Connects to a port of the sandbox's localhost for a client that a rule admits, and logs it. */
   public Fd connectInside(int port, RuleSource rule) throws IOException {
     audit.connection("accept", new Endpoint(HostName.LOCALHOST, port), RuleDecision.allow(rule));
-    return listeners.inbound().connect(port);
+    return listeners.localhost().connect(port);
   }
 
   /** Call this once the sandbox has ended. */
   @Override
   public void close() {
     gateway.stopAccepting();
+    grants.sockets().close();
     approvals.close();
     if (inspector.state() == Future.State.SUCCESS) {
       inspector.resultNow().finishLogins();

@@ -33,6 +33,21 @@ public final class UnixSockets {
     return open(path, Libc.CONNECT, 0);
   }
 
+  /** Connects to the socket behind an O_PATH descriptor, on Linux. */
+  public static Fd connect(Fd file, boolean waits) throws Errno {
+    return open("/proc/self/fd/" + file.number(), Libc.CONNECT, waits ? 0 : Fd.NONBLOCK);
+  }
+
+  /** The name that the server gave to bind(2), whichever path has led to it. On Linux. */
+  public static String peerName(Fd connection) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block address = memory.block(ADDRESS_SIZE);
+      long size = memory.integer(ADDRESS_SIZE).address();
+      Libc.GETPEERNAME.call(connection.number(), address.address(), size);
+      return OsText.decode(address.copy(2, ADDRESS_SIZE - 2)).split("\0", 2)[0];
+    }
+  }
+
   /** Fails with EAGAIN where {@link #connect} would wait for a listener whose queue is full. */
   public static Fd connectAtOnce(FilePath path) throws Errno {
     return open(path, Libc.CONNECT, Fd.NONBLOCK);
@@ -49,11 +64,16 @@ public final class UnixSockets {
   }
 
   private static Fd open(FilePath path, Libc call, int flags) throws Errno {
+    // An address holds 108 bytes, so the folder is named by its descriptor.
+    try (Fd folder = NoFollowFiles.open(path.parent())) {
+      return open("/proc/self/fd/" + folder.number() + "/" + path.name(), call, flags);
+    }
+  }
+
+  private static Fd open(String path, Libc call, int flags) throws Errno {
     Fd socket = new Fd(Libc.SOCKET.call(UNIX, Sockets.STREAM | Fd.CLOEXEC | flags, 0));
-    try (Fd folder = NoFollowFiles.open(path.parent());
-        NativeMemory memory = new NativeMemory()) {
-      // An address holds 108 bytes, so the folder is named by its descriptor.
-      byte[] name = OsText.encode("/proc/self/fd/" + folder.number() + "/" + path.name());
+    try (NativeMemory memory = new NativeMemory()) {
+      byte[] name = OsText.encode(path);
       NativeMemory.Block address = memory.block(ADDRESS_SIZE + name.length);
       address.bytes().putShort((short) UNIX).put(name);
       call.call(socket.number(), address.address(), 2 + name.length);

@@ -16,6 +16,32 @@ public interface GrantEnforcer {
     /** Releases what a change holds if it was never committed. */
     @Override
     default void close() {}
+
+    /** A change that runs {@code release} when it is closed, unless its commit has succeeded. */
+    static Prepared of(Prepared change, Runnable release) {
+      return new Prepared() {
+        private boolean committed;
+
+        @Override
+        public List<String> commit() {
+          List<String> notes = change.commit();
+          committed = true;
+          return notes;
+        }
+
+        @Override
+        public void close() {
+          if (!committed) {
+            release.run();
+          }
+        }
+      };
+    }
+  }
+
+  /** Throws if the grant would be refused, and changes nothing. */
+  default void check(LiveGrant grant) {
+    prepare(List.of(grant), true).close();
   }
 
   /** Throws if the run takes this kind only at launch. The sandbox may be shown the message. */

@@ -99,6 +99,11 @@ public record LiveGrant(Kind kind, String value) {
     return new RuleSource(command, SettingSource.FLAG, "during the run");
   }
 
+  /** The problem comes with its remedy. */
+  public BermException refusal(boolean allows, String problem) {
+    return new BermException((allows ? "cannot allow " : "cannot deny ") + this + ": " + problem);
+  }
+
   /** As on a command line, quoted for a shell. */
   @Override
   public String toString() {

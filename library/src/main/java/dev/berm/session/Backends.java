@@ -169,7 +169,7 @@ public final class Backends {
           case SECRETS ->
               settings.last(policy.secrets().isEmpty() ? PolicyKey.HTTP : PolicyKey.SECRETS);
           case TRACE -> settings.last(PolicyKey.COMMANDS);
-          case HOST_PORTS, PUBLISH, MEMORY, PIDS, CPUS, IO, TIMEOUT ->
+          case HOST_PORTS, PUBLISH, UNIX_SOCKETS, MEMORY, PIDS, CPUS, IO, TIMEOUT ->
               settings.last(PolicyKey.valueOf(feature.name()));
           default -> Optional.empty();
         };

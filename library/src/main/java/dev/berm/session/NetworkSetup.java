@@ -1,12 +1,15 @@
 package dev.berm.session;
 
 import dev.berm.BermException;
+import dev.berm.config.PolicyKey;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.NetworkMode;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.network.ApprovalRequest;
+import dev.berm.network.GrantContext;
+import dev.berm.network.HostSocket;
 import dev.berm.network.KeyAgent;
 import dev.berm.network.Listeners;
 import dev.berm.network.NetworkAudit;
@@ -34,6 +37,7 @@ record NetworkSetup(
     Optional<UpstreamProxy> proxy,
     Optional<InterceptionContext> tls,
     Optional<TrustStores> stores,
+    List<HostSocket> sockets,
     List<KeyAgent> agents,
     Optional<GpgHome> gpgHome)
     implements AutoCloseable {
@@ -51,6 +55,10 @@ record NetworkSetup(
             : Optional.of(
                 new InterceptionContext(
                     HostTrust.read(host), CertificateAuthority.of(host, opened)));
+    List<HostSocket> sockets =
+        policy.settings().all(PolicyKey.UNIX_SOCKETS).isEmpty()
+            ? List.of()
+            : HostSocket.configured(host, resolved.project(), policy);
     Optional<GpgHome> gpgHome =
         rules.configured().gpgAgent().map(grant -> new GpgHome(resolved, grant));
     List<KeyAgent> agents = new ArrayList<>();
@@ -72,7 +80,7 @@ record NetworkSetup(
     if (Darwin.HERE && stores.isEmpty() && reachesOtherHosts(rules)) {
       stores = Optional.of(new TrustStores(host, policy, HostTrust.read(host), Optional.empty()));
     }
-    return new NetworkSetup(host, policy, proxy, tls, stores, agents, gpgHome);
+    return new NetworkSetup(host, policy, proxy, tls, stores, sockets, agents, gpgHome);
   }
 
   Plan addTo(Plan plan) {
@@ -103,11 +111,17 @@ record NetworkSetup(
               + proxy.get().address()
               + " resolves names itself, so Berm cannot tell that those only it knows are public");
     }
+    for (HostSocket socket : sockets) {
+      if (!socket.exists()) {
+        warnings.add(socket.path() + " does not exist, and can be reached once its server starts");
+      }
+    }
     return warnings;
   }
 
   /** The HTTP libraries load beside the command's own start, and only if a rule needs them. */
-  SandboxNetwork start(Listeners listeners, SecretStore store, NetworkAudit audit)
+  SandboxNetwork start(
+      Listeners listeners, GrantContext context, SecretStore store, NetworkAudit audit)
       throws IOException {
     CompletableFuture<HttpInspector> inspector = new CompletableFuture<>();
     if (tls.isPresent()) {
@@ -122,12 +136,16 @@ record NetworkSetup(
                   }));
     }
     // A run that lists no host needs the proxy only if the user allows one later.
-    return new SandboxNetwork(
-        listeners,
-        policy,
-        audit,
-        reachesOtherHosts(policy.network()) ? () -> proxy : () -> UpstreamProxy.of(host),
-        inspector);
+    SandboxNetwork network =
+        new SandboxNetwork(
+            listeners,
+            policy,
+            audit,
+            reachesOtherHosts(policy.network()) ? () -> proxy : () -> UpstreamProxy.of(host),
+            inspector,
+            context);
+    network.open(sockets);
+    return network;
   }
 
   private static boolean reachesOtherHosts(NetworkRules rules) {

@@ -16,6 +16,7 @@ import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.network.PublishedPort;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.secret.Secret;
@@ -55,6 +56,9 @@ public final class PlanReport {
       enforcement.gap(
           Feature.LATE_HIDE,
           "a hidden file that you make or save during the run may be readable until the run ends");
+    }
+    for (PublishedPort port : sandbox.listeners().published()) {
+      port.notice().ifPresent(enforcement::warn);
     }
     reportWithoutGate(policy.files().overlayRoots());
     if (Checkpoint.isNeeded(resolved.project(), plan)) {

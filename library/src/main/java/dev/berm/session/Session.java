@@ -16,6 +16,7 @@ import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Variable;
+import dev.berm.network.GrantContext;
 import dev.berm.network.KeyAgent;
 import dev.berm.network.LiveRuleEditor;
 import dev.berm.network.NetworkAudit;
@@ -160,14 +161,22 @@ public record Session(
               JournalSession _ = workspace.takeJournal();
               GateSession gate =
                   workspace.startGate(sandbox, hidden, redacted, refusals, log, diagnostics);
-              SandboxNetwork gateway = network.start(sandbox.listeners(), secrets, traffic)) {
+              SandboxNetwork gateway =
+                  network.start(
+                      sandbox.listeners(),
+                      new GrantContext(
+                          resolved.host(),
+                          project,
+                          resolved.backend().name(),
+                          files::rules,
+                          sandbox.socketPlacement()),
+                      secrets,
+                      traffic)) {
             redacted.follow(hidden, sandbox.liveMounts(), diagnostics);
             GrantEnforcer paths = LiveGrants.refusing();
 
-            GrantEnforcer portsAndSockets = LiveGrants.refusing();
-
             PrivateWrites privateWrites = new PrivateWrites(host, project, plan, log);
-            LiveGrants grants = new LiveGrants(log, paths, portsAndSockets);
+            LiveGrants grants = new LiveGrants(log, paths, gateway.grants());
             RequestGranter granter =
                 new RequestGranter(files::rules, grants, ruleEditor(resolved, gateway));
 

@@ -28,6 +28,7 @@ public record SandboxPolicyInputs(
       List.of(
           PolicyKey.REVIEW,
           PolicyKey.DIRECT,
+          PolicyKey.UNIX_SOCKETS,
           PolicyKey.SSH_AGENT,
           PolicyKey.GPG_AGENT,
           PolicyKey.CACHE);

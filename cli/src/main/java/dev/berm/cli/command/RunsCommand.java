@@ -1,5 +1,6 @@
 package dev.berm.cli.command;
 
+import dev.berm.BermException;
 import dev.berm.audit.RunLog;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
@@ -11,6 +12,7 @@ import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -49,7 +51,9 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
         rows.add(
             List.of(
                 String.valueOf(run.get("run")),
-                state + (Objects.equals(run.get("held"), true) ? ", holds changes" : ""),
+                state
+                    + ports(run)
+                    + (Objects.equals(run.get("held"), true) ? ", holds changes" : ""),
                 (all ? run.get("project") + ": " : "")
                     + (command.length() > 100 ? command.substring(0, 97) + "..." : command)));
       }
@@ -84,6 +88,36 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
         "status", exit.get("status"),
         "held",
             start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
+        "published", running ? published(run) : null,
         "log", run.file());
+  }
+
+  /** The ports that a live run publishes now, each with its port on this machine. */
+  private static List<Map<String, Object>> published(RunLog run) {
+    Map<String, Map<String, Object>> open = new LinkedHashMap<>();
+    try {
+      run.read(event -> {
+        if (Objects.equals(event.get("kind"), "publish")) {
+          String port = String.valueOf(event.get("port"));
+          open.remove(port);
+          if (Objects.equals(event.get("action"), "open")) {
+            open.put(port, Json.object("port", event.get("port"), "outside", event.get("outside")));
+          }
+        }
+      });
+    } catch (BermException _) {
+      // The run is listed all the same, and berm log says what is wrong with its log.
+    }
+    return List.copyOf(open.values());
+  }
+
+  private static String ports(Map<String, Object> run) {
+    StringBuilder text = new StringBuilder();
+    for (Object item : Json.list(run, "published")) {
+      if (item instanceof Map<?, ?> port) {
+        text.append(", port " + port.get("port") + " at localhost:" + port.get("outside"));
+      }
+    }
+    return text.toString();
   }
 }

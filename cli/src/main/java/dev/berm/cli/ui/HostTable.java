@@ -48,7 +48,10 @@ final class HostTable {
   private void network(Map<String, Object> event, String action, String verdict) {
     boolean allowed = verdict.equals("allowed");
     boolean connects = action.equals("connect");
-    if (action.equals("accept") || action.endsWith("-agent") || (allowed && !connects)) {
+    if (action.equals("accept")
+        || action.equals("socket")
+        || action.endsWith("-agent")
+        || (allowed && !connects)) {
       return;
     }
     Row row = row(event, allowed);

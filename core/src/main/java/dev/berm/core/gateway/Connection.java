@@ -35,8 +35,11 @@ public final class Connection {
     return requireNonNull(server);
   }
 
-  public void setServer(Fd socket) {
+  public synchronized void setServer(Fd socket) {
     server = socket;
+    if (wasReset) {
+      Sockets.sever(socket); // a Unix client's queued bytes are still readable after the reset
+    }
   }
 
   /** Empty unless this is an allowed outbound connection that has not been reset. */
@@ -55,14 +58,19 @@ public final class Connection {
     resetByInspector = inspector.take(sockets, () -> onClose.accept(this));
   }
 
-  /** Resets both sides, from any thread. The handler's next read or write then fails. */
-  synchronized void reset() {
+  /**
+   * Resets both sides, from any thread. The handler's next read or write then fails. Returns false
+   * for a repeat.
+   */
+  synchronized boolean reset() {
+    boolean first = !wasReset;
     wasReset = true;
     if (resetByInspector != null) {
       resetByInspector.run();
     } else {
       Stream.concat(Stream.ofNullable(server), Stream.of(client)).forEach(Sockets::sever);
     }
+    return first;
   }
 
   void serve(Gateway gateway, Listener.Stream listener) {

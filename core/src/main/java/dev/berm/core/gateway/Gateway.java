@@ -11,10 +11,12 @@ import dev.berm.core.rules.RuntimeRule;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
@@ -28,19 +30,22 @@ import java.util.concurrent.locks.LockSupport;
 public final class Gateway {
   private static final int MAX_CONNECTIONS = 2048;
 
-  private final List<Listener> listeners;
   private final GatewayLog log;
   private final DnsServer dns;
   private final OutboundRelay outbound;
   private final Semaphore slots = new Semaphore(MAX_CONNECTIONS);
-  private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
+  private final Map<Connection, Listener> connections = new ConcurrentHashMap<>();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().stackSize(512 << 10).factory());
-  private final Fd.Pair stopPipe;
+  private final Queue<Runnable> changes = new ConcurrentLinkedQueue<>();
+
+  /** Gets a byte for each of the changes, and is closed to stop the polling. */
+  private final Fd.Pair wakeUp;
+
   private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
-  private final List<Fd> polled = new ArrayList<>();
 
   // Only the polling thread uses these.
+  private final List<Listener> listeners;
   private int roundsAfterStop = 500;
   private int turn;
 
@@ -53,15 +58,11 @@ public final class Gateway {
       Upstream upstream,
       Inspector inspector)
       throws IOException {
-    this.listeners = listeners;
+    this.listeners = new ArrayList<>(listeners);
     this.log = log;
     this.dns = new DnsServer(rules, log);
     this.outbound = new OutboundRelay(new Dialer(rules, approver, log, upstream), log, inspector);
-    this.stopPipe = Fd.pipe();
-    for (Listener listener : listeners) {
-      polled.add(listener.socket());
-    }
-    polled.add(stopPipe.first());
+    this.wakeUp = Fd.pipe();
     threads.execute(this::poll);
   }
 
@@ -86,7 +87,16 @@ public final class Gateway {
     // After stopAccepting(), what is already queued is still served, so that the log has it.
     while (roundsAfterStop > 0) {
       try {
+        List<Fd> polled = new ArrayList<>();
+        for (Listener listener : listeners) {
+          polled.add(listener.socket());
+        }
+        polled.add(wakeUp.first());
         int[] ready = Poll.readable(polled, Poll.FOREVER);
+        if (ready[listeners.size()] != 0 && wakeUp.first().read(new byte[1], 0, 1) == 1) {
+          changes.remove().run();
+          continue;
+        }
         int tried = 0;
         do {
           turn = (turn + 1) % listeners.size();
@@ -121,9 +131,9 @@ public final class Gateway {
       refuseOverLimit(listener, client);
       return false;
     }
+    Connection connection = new Connection(client, this::forget);
+    connections.put(connection, listener);
     threads.execute(this::poll);
-    Connection connection = new Connection(client, this::remove);
-    connections.add(connection);
     connection.serve(this, listener);
     return true;
   }
@@ -140,7 +150,7 @@ public final class Gateway {
     }
   }
 
-  private void remove(Connection connection) {
+  private void forget(Connection connection) {
     connections.remove(connection);
     slots.release();
   }
@@ -151,7 +161,7 @@ public final class Gateway {
    */
   public int reset(RuntimeRule denial) {
     int count = 0;
-    for (Connection connection : connections) {
+    for (Connection connection : connections.keySet()) {
       Optional<Route> route = connection.route();
       if (route.isPresent() && route.get().endpoints().anyMatch(denial::matches)) {
         log.connection("close", route.get().to(), RuleDecision.deny(denial.rule()));
@@ -162,11 +172,36 @@ public final class Gateway {
     return count;
   }
 
+  public void add(Listener listener) throws IOException {
+    betweenPolls(() -> listeners.add(listener));
+  }
+
+  /**
+   * Stops polling a listener, resets the connections that it has accepted, and returns how many.
+   */
+  public int remove(Listener listener) throws IOException {
+    betweenPolls(() -> listeners.remove(listener));
+    int count = 0;
+    for (Map.Entry<Connection, Listener> open : connections.entrySet()) {
+      if (open.getValue().equals(listener) && open.getKey().reset()) {
+        count++;
+      }
+    }
+    return count;
+  }
+
+  /** A socket stays bound while poll(2) waits for it, even if its descriptor is closed. */
+  private void betweenPolls(Runnable change) throws IOException {
+    CompletableFuture<Void> done = CompletableFuture.runAsync(change, changes::add);
+    wakeUp.second().write(new byte[1]);
+    CompletableFuture.anyOf(done, stopped).join();
+  }
+
   /** The first step once the sandbox has ended. */
   public void stopAccepting() {
-    stopPipe.second().close();
+    wakeUp.second().close();
     stopped.join();
-    stopPipe.close();
+    wakeUp.close();
   }
 
   /**
@@ -177,7 +212,7 @@ public final class Gateway {
     boolean idle = awaitIdle(200);
     threads.execute(() -> {
       if (!idle && !awaitIdle(5000)) {
-        connections.forEach(Connection::reset);
+        connections.keySet().forEach(Connection::reset);
       }
       afterwards.run();
     });

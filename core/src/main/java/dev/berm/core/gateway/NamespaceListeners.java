@@ -21,11 +21,7 @@ public final class NamespaceListeners {
    * @param redirects whether the kernel redirects all other connections there
    */
   public static void open(
-      SocketSource sockets,
-      List<Integer> hostPorts,
-      Listener.Handler proxy,
-      boolean redirects,
-      List<Listener> all)
+      SocketSource sockets, Listener.Handler proxy, boolean redirects, List<Listener> all)
       throws IOException {
     all.add(
         redirects
@@ -34,13 +30,7 @@ public final class NamespaceListeners {
     Fd dns = sockets.open(Sockets.INET, Sockets.DATAGRAM, 0);
     all.add(new Listener.Datagram(dns, gateway -> gateway.dns().serve(dns)));
     Sockets.bind(dns, new InetSocketAddress(AddressFamily.V4.loopback(), DnsServer.PORT));
-    for (int port : hostPorts) {
-      all.add(new Listener.Stream(listen(sockets, AddressFamily.V4, port), port, Gateway::relay));
-    }
     try {
-      for (int port : hostPorts) {
-        all.add(new Listener.Stream(listen(sockets, AddressFamily.V6, port), port, Gateway::relay));
-      }
       if (redirects) {
         all.add(redirected(sockets, AddressFamily.V6, proxy));
       }
@@ -66,10 +56,14 @@ public final class NamespaceListeners {
         });
   }
 
-  private static Fd listen(SocketSource sockets, AddressFamily family, int port)
-      throws IOException {
+  public static Fd listen(SocketSource sockets, AddressFamily family, int port) throws IOException {
     Fd socket = sockets.open(family.number, Sockets.STREAM, 0);
-    Sockets.listen(socket, new InetSocketAddress(family.loopback(), port));
-    return socket;
+    try {
+      Sockets.listen(socket, new InetSocketAddress(family.loopback(), port));
+      return socket;
+    } catch (IOException e) {
+      socket.close();
+      throw e;
+    }
   }
 }

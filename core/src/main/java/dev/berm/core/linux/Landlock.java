@@ -40,6 +40,9 @@ public record Landlock(int abi) {
     {9, HOST_SOCKETS}
   };
 
+  /** Holds the relays of granted sockets, which may come once the ruleset can no longer grow. */
+  public static final FilePath RELAYS = FilePath.of("/.berm/sockets");
+
   public static final List<String> DEVICES =
       List.of(
           "/dev/null",
@@ -129,6 +132,9 @@ public record Landlock(int abi) {
       throws IOException {
     init.ask(List.of(), "landlock", handled(), hasScopes() ? ABSTRACT_SOCKETS_AND_SIGNALS : 0);
     allow(init, List.of("/"), LIST);
+    if (restrictsNamedSockets()) {
+      allow(init, List.of(RELAYS), HOST_SOCKETS);
+    }
     allow(init, List.of("/proc"), READ | WRITE_FILE | TRUNCATE);
     allow(init, List.of("/dev"), READ | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
     List<Object> writable = new ArrayList<>();

@@ -28,6 +28,7 @@ public enum Libc {
   FUTIMENS,
   GETEGID,
   GETEUID,
+  GETPEERNAME,
   GETPGRP,
   GETPID,
   GETRLIMIT,

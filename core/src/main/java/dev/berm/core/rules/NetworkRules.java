@@ -94,7 +94,9 @@ public final class NetworkRules {
 
   /** The ports of the outside localhost that appear inside. */
   public List<Integer> hostPorts() {
-    return configured.hostPorts.keySet().stream()
+    Set<Integer> ports = new TreeSet<>(configured.hostPorts.keySet());
+    added.forEach(rule -> ports.add(rule.pattern().base().port()));
+    return ports.stream()
         .filter(port -> mayConnect(new Endpoint(HostName.LOCALHOST, port)).allowed())
         .toList();
   }
@@ -129,7 +131,7 @@ public final class NetworkRules {
 
   private Optional<RuleSource> grant(Endpoint to) {
     return to.host().isLocal()
-        ? Optional.ofNullable(configured.hostPorts.get(to.port()))
+        ? Optional.ofNullable(configured.hostPorts.get(to.port())).or(() -> addedRule(to, true))
         : find(configured.allowed, pattern -> pattern.grants(to)).or(() -> addedRule(to, true));
   }
 

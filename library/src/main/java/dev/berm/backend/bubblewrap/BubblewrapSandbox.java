@@ -20,6 +20,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
+import dev.berm.network.SocketPlacement;
 import dev.berm.os.OpenFiles;
 import dev.berm.os.Tty;
 import java.util.List;
@@ -149,6 +150,11 @@ public final class BubblewrapSandbox implements SandboxHandle {
   @Override
   public Optional<LiveMounts> liveMounts() {
     return Optional.of(space.liveMounts());
+  }
+
+  @Override
+  public Optional<SocketPlacement> socketPlacement() {
+    return Optional.of(new SocketMounts(plan, space.liveMounts()));
   }
 
   @Override

@@ -32,6 +32,7 @@ public final class Guest {
   public static final Map<Feature, String> REFUSALS =
       Map.of(
           Feature.TRACE, "Berm cannot see the system calls in a guest",
+          Feature.UNIX_SOCKETS, "no socket of the host's is passed into a guest",
           Feature.SSH_AGENT, "no socket of the host's is passed into a guest");
 
   /** Where a guest finds berm-guest. Disks that users have already prepared run this path. */

@@ -52,8 +52,7 @@ public final class GuestLaunch implements AutoCloseable {
     demultiplexer.spawn(tail::collect);
     try {
       this.listeners =
-          Listeners.openOnHost(
-              Optional.of(demultiplexer.forwarder::connect), spec.network(), List.of());
+          Listeners.openOnHost(Optional.of(demultiplexer.forwarder), spec.network(), List.of());
     } catch (BermException e) {
       streams().forEach(Fd::close);
       init.close();

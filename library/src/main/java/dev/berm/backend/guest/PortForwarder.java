@@ -1,9 +1,13 @@
 package dev.berm.backend.guest;
 
+import dev.berm.core.gateway.Listener;
+import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.Poll;
 import dev.berm.core.os.ScmRights;
 import dev.berm.core.os.Sockets;
 import dev.berm.network.LoopbackListener;
+import dev.berm.network.SandboxLocalhost;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -22,10 +26,11 @@ import org.jspecify.annotations.Nullable;
  * Connects a guest, which has only a loopback device, to the gateway. For programs that ignore the
  * proxy, each allowed name gets its own loopback address when it is looked up.
  */
-final class PortForwarder {
+final class PortForwarder implements SandboxLocalhost {
   private static final InetAddress LOCALHOST = InetAddress.ofLiteral("127.0.0.1");
   private static final int MAX_FAKE_IP_LISTENERS = 512;
   private static final int MAX_LOOKUPS = 64;
+  private static final int ANSWER_MILLIS = 10_000;
   private static final int SOCKADDR_SIZE = 16;
   private static final byte FAKE_IP_PREFIX = (byte) 198;
 
@@ -72,8 +77,39 @@ final class PortForwarder {
     return ByteBuffer.allocate(6).put(address).putChar((char) port).array();
   }
 
-  /** For a published port. */
-  Fd connect(int port) throws IOException {
+  @Override
+  public List<Listener> forward(int port) throws IOException {
+    if (!listensAt(port)) {
+      listen(LOCALHOST.getAddress(), new InetSocketAddress(LOCALHOST, port));
+      awaitGuest();
+      if (listensAt(port)) {
+        return List.of();
+      }
+    }
+    throw new IOException("it is in use there, or below 1024");
+  }
+
+  @Override
+  public void stopForwarding(int port) {
+    listeners.forEach((number, address) -> {
+      if (address.equals(new InetSocketAddress(LOCALHOST, port))) {
+        listeners.remove(number);
+        demultiplexer.framing.send(number, MuxFraming.Type.CLOSE);
+      }
+    });
+  }
+
+  /** The guest takes packets in order, and a connection to port 0 ends at once. */
+  private void awaitGuest() throws IOException {
+    try (Fd refused = connect(0)) {
+      if (!Poll.one(refused, Poll.READ, ANSWER_MILLIS)) {
+        throw new Errno(Errno.ETIMEDOUT);
+      }
+    }
+  }
+
+  @Override
+  public Fd connect(int port) throws IOException {
     Fd.Pair ends = ScmRights.socketPair();
     try {
       ends.first().setNonBlocking();

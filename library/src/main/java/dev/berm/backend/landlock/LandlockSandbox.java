@@ -19,6 +19,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
+import dev.berm.network.SocketPlacement;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -131,6 +132,11 @@ final class LandlockSandbox implements SandboxHandle {
       }
     }
     return rows;
+  }
+
+  @Override
+  public Optional<SocketPlacement> socketPlacement() {
+    return Optional.of(broker);
   }
 
   @Override

@@ -11,7 +11,9 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ScmRights;
+import dev.berm.network.HostSocket;
 import dev.berm.network.LoopbackListener;
+import dev.berm.network.SocketPlacement;
 import dev.berm.os.SeccompNotification;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -23,7 +25,7 @@ import java.util.Set;
  * Init's parent, which checks and makes the system calls that Landlock cannot restrict. They are
  * not made in the JVM, which may have capabilities and is too slow to fork. See broker.c.
  */
-final class SyscallBroker implements SyscallInterceptor.Handler {
+final class SyscallBroker implements SyscallInterceptor.Handler, SocketPlacement {
   private static final String ALWAYS =
       "bind listen connect ioctl"
           + " prlimit64 setpriority ioprio_set"
@@ -86,6 +88,12 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
     for (FilePath socket : rules.sockets) {
       process.channel().ask(List.of(), "reachable", socket);
     }
+  }
+
+  @Override
+  public synchronized Runnable place(HostSocket socket, FilePath relay) throws IOException {
+    process.channel().ask(List.of(), "relay", socket.path(), relay);
+    return () -> {};
   }
 
   synchronized List<Fd> terminal() throws IOException {

@@ -8,6 +8,8 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.NetworkRules;
+import dev.berm.network.Listeners;
+import dev.berm.network.PublishedPort;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -30,7 +32,8 @@ final class SbplProfile {
   private final Set<FilePath> pins = new TreeSet<>();
 
   /** The helper is the program that sandbox-exec starts. */
-  SbplProfile(SandboxSpec spec, InPlaceLayout layout, FilePath helper, String mark, int proxyPort) {
+  SbplProfile(
+      SandboxSpec spec, InPlaceLayout layout, FilePath helper, String mark, Listeners listeners) {
     parameters.add("-DMARK=" + mark);
     Plan plan = layout.plan();
     SandboxSpec.FileAccess files = spec.files();
@@ -55,7 +58,7 @@ final class SbplProfile {
     for (FilePath path : pins) {
       rule("deny", "file-write-unlink", "literal", parameter("PIN", path));
     }
-    addPorts(spec.network(), proxyPort);
+    addPorts(spec.network(), listeners);
     if (spec.logsIn()) { // no other command gets this, since Seatbelt's localhost is any address
       text.append("(allow network-bind network-inbound (local tcp \"localhost:*\"))\n");
     }
@@ -133,14 +136,16 @@ final class SbplProfile {
   }
 
   /** The localhost is the host's own, so each port must be named. */
-  private void addPorts(NetworkRules rules, int proxyPort) {
+  private void addPorts(NetworkRules rules, Listeners listeners) {
     Set<Integer> reached = new TreeSet<>(rules.hostPorts());
-    reached.addAll(rules.configured().published().keySet());
-    reached.add(proxyPort);
+    // Not a published port that was taken, where the sandbox would find a program of the user's.
+    List<Integer> published = listeners.published().stream().map(PublishedPort::outside).toList();
+    reached.addAll(published);
+    reached.add(listeners.proxyPort());
     for (int port : reached) {
       text.append("(allow network-outbound (remote tcp \"localhost:" + port + "\"))\n");
     }
-    for (int port : rules.configured().published().keySet()) {
+    for (int port : published) {
       text.append("(allow network-bind network-inbound (local tcp \"localhost:" + port + "\"))\n");
     }
   }

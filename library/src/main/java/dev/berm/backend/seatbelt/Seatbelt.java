@@ -52,6 +52,7 @@ public final class Seatbelt implements Backend {
         Feature.PIDS, NO_LIMITS,
         Feature.CPUS, NO_LIMITS,
         Feature.IO, NO_LIMITS,
+        Feature.UNIX_SOCKETS, "macOS cannot put Berm's relay in the place of a socket",
         Feature.REVIEW, "macOS cannot put a folder under a layer",
         Feature.TRACE, "macOS does not let Berm see system calls");
   }
@@ -77,7 +78,7 @@ public final class Seatbelt implements Backend {
     InPlaceLayout place = null;
     try {
       place = new InPlaceLayout(spec);
-      SeatbeltMonitor monitor = SeatbeltMonitor.start(spec, place, listeners.proxyPort());
+      SeatbeltMonitor monitor = SeatbeltMonitor.start(spec, place, listeners);
       report(enforcement);
       if (spec.logsIn()) {
         enforcement.warn("this login may listen on any port of your machine, for your browser");

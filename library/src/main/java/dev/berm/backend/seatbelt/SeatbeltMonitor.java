@@ -12,6 +12,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ScmRights;
 import dev.berm.core.os.Sockets;
+import dev.berm.network.Listeners;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -27,13 +28,13 @@ record SeatbeltMonitor(ControlChannel init, ChildProcess process, Fd lifeline)
   static final FilePath SANDBOX_EXEC = FilePath.of("/usr/bin/sandbox-exec");
 
   /** Throws unless a trial access shows that the profile is enforced. */
-  static SeatbeltMonitor start(SandboxSpec spec, InPlaceLayout place, int proxyPort) {
+  static SeatbeltMonitor start(SandboxSpec spec, InPlaceLayout place, Listeners listeners) {
     HostEnvironment host = spec.host();
     FilePath helper = host.init();
     String mark = "dev.berm.run." + HexFormat.of().toHexDigits(new SecureRandom().nextLong());
     List<String> command =
         new ArrayList<>(List.of(helper.toString(), "monitor", mark, SANDBOX_EXEC.toString()));
-    command.addAll(new SbplProfile(spec, place, helper, mark, proxyPort).options());
+    command.addAll(new SbplProfile(spec, place, helper, mark, listeners).options());
     command.addAll(List.of("--", helper.toString(), "init"));
     try (Fd.Pair complaints = Fd.pipe()) {
       SeatbeltMonitor monitor = launch(command, complaints.second());

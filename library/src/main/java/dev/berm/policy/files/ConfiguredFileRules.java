@@ -90,7 +90,7 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
     }
     if (Stat.is(path, Stat.Kind.SOCKET)) {
       throw setting.fault(
-          path + " is a socket, and your machine's sockets stay out of reach; remove the rule");
+          path + " is a socket, which no rule for files opens; grant it with --socket");
     }
     if (Stat.exists(path)) {
       builder.grant(resolved, new FileRule(effect, setting.rule()));

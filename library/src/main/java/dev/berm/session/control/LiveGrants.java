@@ -47,7 +47,7 @@ public final class LiveGrants {
 
   /** Throws if {@link #allow} would refuse the grant, and changes nothing. */
   public synchronized void check(LiveGrant grant) {
-    prepare(List.of(grant), grant.kind().isFile(), true).close();
+    (grant.kind().isFile() ? files : sockets).check(grant);
   }
 
   /** Returns lines for the user, on anything that the grants themselves do not say. */
