@@ -50,7 +50,7 @@ public final class PrivateWrites {
 
   private final HostEnvironment host;
   private final FilePath project;
-  private final boolean hosted;
+  private final Project owner;
   private final Plan plan;
   private final AuditLog log;
   private final long startNanos;
@@ -64,7 +64,7 @@ public final class PrivateWrites {
   public PrivateWrites(HostEnvironment host, Project project, Plan plan, AuditLog log) {
     this.host = host;
     this.project = project.root();
-    this.hosted = project.isHosted();
+    this.owner = project;
     this.plan = plan;
     this.log = log;
     this.startNanos = (System.currentTimeMillis() - 10) * 1_000_000; // files get a coarse clock
@@ -72,7 +72,7 @@ public final class PrivateWrites {
 
   /** Call this when nothing runs inside any more, and the mounts are still there. */
   public void report(Optional<LiveMounts> mounts, Diagnostics diagnostics) {
-    if (hosted) {
+    if (owner.isHosted()) {
       return;
     }
     plan.mounts().forEach(mount -> mountPoints.add(mount.path()));
@@ -94,7 +94,7 @@ public final class PrivateWrites {
         }
       }
     }
-    diagnostics.reportFirst(lines, "such paths; see: berm log --kind private");
+    diagnostics.reportFirst(ShownNotices.unseen(owner, "private writes", lines), "such paths; see: berm log --kind private");
   }
 
   private List<Place> search(FilePath shown, FilePath stored, boolean temporary) {

@@ -112,8 +112,8 @@ public final class Remedies {
     }
     summary.replaceAll(session.secrets()::replaceWithPlaceholders);
     summary.addAll(traffic.failures());
-    List<Refusal> refusals =
-        failed ? hosts.withPorts(traffic.refusals(), project.root()) : traffic.refusals();
+    List<Refusal> unseen = withoutRepeats(traffic.refusals());
+ List<Refusal> refusals = failed ? hosts.withPorts(traffic.refusals(), project.root()) : unseen;
     summary.addAll(RunResult.lines(refusals, log.id()));
     MissingGrants missing = new MissingGrants();
     if (!refusals.isEmpty() && !request.command().isEmpty()) {
@@ -143,6 +143,30 @@ public final class Remedies {
       retry.add(rerun(missing));
     }
     return new Advice(summary, retry);
+  }
+
+  /**
+   * Leaves out the hosts that the same program was refused last time too, such as its telemetry. A
+   * refused request or secret is always told.
+   */
+  private List<Refusal> withoutRepeats(List<Refusal> refusals) {
+    if (request.command().isEmpty()) {
+      return refusals;
+    }
+    String topic = "refused to " + request.command().getFirst() + " ";
+    List<String> keys = new ArrayList<>();
+    for (Refusal refusal : refusals) {
+      keys.add(topic + refusal.target());
+    }
+    Set<String> unseen = new HashSet<>(ShownNotices.unseen(project, topic, keys));
+    List<Refusal> kept = new ArrayList<>();
+    for (Refusal refusal : refusals) {
+      boolean isHost = !refusal.target().contains(" ") && refusal.decision().rule().layer() != SettingSource.MANDATORY;
+      if (!isHost || unseen.contains(topic + refusal.target())) {
+        kept.add(refusal);
+      }
+    }
+    return kept;
   }
 
   /** A program that succeeds without its .env does so on every run, so that is said once. */
