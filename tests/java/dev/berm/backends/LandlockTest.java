@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.RunningCommand;
 import dev.berm.harness.TmuxSession;
+import dev.berm.state.ShownNotices;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
@@ -39,6 +40,7 @@ class LandlockTest extends BackendFixture {
         without(kernels.get(abi));
         without("once-landlock-" + (abi + 1));
       }
+      unconfined("rm -f ~/.local/state/berm/projects/v1/*/" + ShownNotices.FILE).ok();
       CommandResult run = confined(script, "--read", base + "/data");
       assertThat(run.ok().lines()).as("with %s: %s", wrapper, run).isEqualTo(own);
       assertThat(run.err()).contains("allow it with --host-port");

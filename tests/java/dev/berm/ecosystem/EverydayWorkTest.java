@@ -9,6 +9,7 @@ import dev.berm.harness.KernelFixture;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.WebServer;
 import java.nio.file.Files;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** The user's own tools work inside with no configuration. Maven has a class of its own. */
@@ -117,5 +118,42 @@ class EverydayWorkTest extends KernelFixture {
         "src/main.rs",
         "fn main() { print!(\"{}\", 2 + 3) }\n#[test] fn adds() { assert_eq!(2 + 3, 5) }\n");
     assertThat(works("cargo test -q && cargo run -q")).contains("1 passed").endsWith("5");
+  }
+
+  @Test
+  void npmInstallsGloballyAndStillFindsTheUsersPackages() throws Exception {
+    for (String name : List.of("mine", "theirs")) {
+      write(
+          name + "/package.json",
+          "{\"name\": \"%s\", \"version\": \"1.0.0\", \"bin\": \"run.js\"}".formatted(name));
+      write(name + "/run.js", "#!/usr/bin/env node\nconsole.log('" + name + "')");
+      unconfined("tar czf " + name + ".tgz " + name).ok();
+    }
+    write("~/.npmrc", "prefix=~/.npm-global\n");
+    env.put("PATH", path("~/.npm-global/bin") + ":" + env.get("PATH"));
+    unconfined("npm i -g --offline --no-update-notifier mine.tgz").ok();
+
+    String script =
+        "npm i -g --offline --no-update-notifier theirs.tgz >&2 && mine && theirs && ls $(npm root -g)/*/run.js | wc -l";
+    assertThat(works(script)).isEqualTo("mine\ntheirs\n2");
+    assertThat(works(script, "--backend", "landlock")).isEqualTo("mine\ntheirs\n2");
+    assertThat(works("theirs")).isEqualTo("theirs");
+    unconfined("theirs").exits(127);
+  }
+
+  @Test
+  void playwrightsBrowsersAreThereWithoutItsProfiles() throws Exception {
+    write("~/.cache/ms-playwright/chromium-1200/INSTALLATION_COMPLETE", "");
+    write("~/.cache/ms-playwright/chromium-1200/chrome-linux/chrome", "#!/bin/sh\necho browser");
+    write("~/.cache/ms-playwright/mcp-chrome-12ab/Cookies", "made-up");
+    String script =
+        "cd ~/.cache/ms-playwright && chromium-1200/chrome-linux/chrome && mkdir webkit-1 && ls";
+    assertThat(works(script)).isEqualTo("browser\nchromium-1200\nwebkit-1");
+    assertThat(path("~/.cache/ms-playwright/webkit-1")).doesNotExist();
+
+    unconfined("mv ~/.cache/ms-playwright ~/browsers").ok();
+    env.put("PLAYWRIGHT_BROWSERS_PATH", path("~/browsers").toString());
+    assertThat(works("~/.cache/ms-playwright/chromium-1200/chrome-linux/chrome"))
+        .isEqualTo("browser");
   }
 }

@@ -66,11 +66,12 @@ class NoticesTest extends KernelFixture {
     assertThat(confined("cat ~/notes/plan.md")).isEqualTo(new CommandResult(0, "plan\n", ""));
   }
 
-
   @Test
   void aHostThatEveryRunIsRefusedIsNamedOnceUnlessTheCommandFails() throws Exception {
     assertThat(confined("getent hosts a.test; true").err()).contains("refused a.test");
-    assertThat(confined("getent hosts a.test b.test; true").err()).contains("refused b.test").doesNotContain("a.test");
+    assertThat(confined("getent hosts a.test b.test; true").err())
+        .contains("refused b.test")
+        .doesNotContain("a.test");
     assertThat(events("network")).anyMatch(event -> "a.test".equals(event.get("host")));
     confined("getent hosts a.test").failsWith("refused a.test");
   }

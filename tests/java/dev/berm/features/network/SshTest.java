@@ -96,6 +96,12 @@ class SshTest extends KernelFixture {
     assertThat(line).contains("--allow-host allowed.test:2223 --ssh-agent -- ");
     assertThat(unconfined(line).ok()).endsWith("refs/heads/main");
 
+    unconfined(
+            "git clone -q --bare . ~/mirror/app && git config --global url.$HOME/mirror/.insteadOf m:")
+        .ok();
+    assertThat(unconfined(offeredBy(confined("git ls-remote m:app main"))).ok())
+        .endsWith("refs/heads/main");
+
     // With no agent running, the command starts one.
     env.remove("SSH_AUTH_SOCK");
     unconfined("git config --global url.work:" + home + "/.insteadOf https://other.test/").ok();

@@ -26,6 +26,7 @@ import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
+import dev.berm.policy.toolchain.NpmPrefix;
 import dev.berm.session.control.ControlServer;
 import dev.berm.session.control.GrantRequests;
 import dev.berm.session.control.LiveGrants;
@@ -322,7 +323,7 @@ public record Session(
   /** Replaces secrets with their placeholders, and adds what depends on the built sandbox. */
   private static Plan forCommands(
       ResolvedPolicy resolved, BuiltSandbox sandbox, SecretStore secrets, AuditLog log) {
-    Plan built = sandbox.plan();
+    Plan built = NpmPrefix.addTo(sandbox.plan(), resolved.host());
     Plan plan =
         built
             .plus(List.of(), new RequestProgram(resolved).variables(built, sandbox.listeners()))

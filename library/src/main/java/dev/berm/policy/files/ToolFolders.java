@@ -40,12 +40,12 @@ final class ToolFolders {
   void add(List<ToolTable.Tool> tools) {
     List<FilePath> searchPath = builder.host.searchPath();
     for (ToolTable.Tool tool : tools) {
-      for (String kind : List.of("folder", "programs")) {
+      for (String kind : List.of("folder", "programs", "readable")) {
         for (List<String> row : tool.rows(kind)) {
           for (ToolTable.Place place : ToolTable.places(builder.host, row)) {
             if (Stat.exists(place.actual())
-                && (kind.equals("folder") || isAmong(place.actual(), searchPath))) {
-              add(tool, place);
+                && (!kind.equals("programs") || isAmong(place.actual(), searchPath))) {
+              add(tool, place, hasLayers && !kind.equals("readable"));
             }
           }
         }
@@ -59,7 +59,7 @@ final class ToolFolders {
         || searchPath.contains(folder.moved(builder.host.home(), builder.host.namedHome()));
   }
 
-  private void add(ToolTable.Tool tool, ToolTable.Place place) {
+  private void add(ToolTable.Tool tool, ToolTable.Place place, boolean layer) {
     ResolvedPath resolved = ResolvedPath.of(place.actual());
     FilePath folder = resolved.real();
     Stat stat = Stat.of(folder).orElse(null);
@@ -73,7 +73,7 @@ final class ToolFolders {
     if (!folder.withinAny(shown)) {
       shown.add(folder);
       // overlayfs cannot copy up another user's files, and the user cannot install there either.
-      boolean layered = hasLayers && stat.owner() == CurrentProcess.uid();
+      boolean layered = layer && stat.owner() == CurrentProcess.uid();
       builder.add(folder, layered ? FileRule.INSTALLATION : PathToolGrants.READABLE);
       grants.noteGranted(folder);
       for (List<String> row : layered ? tool.rows("set") : List.<List<String>>of()) {

@@ -17,6 +17,7 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
+import dev.berm.state.ShownNotices;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
@@ -94,7 +95,9 @@ public final class PrivateWrites {
         }
       }
     }
-    diagnostics.reportFirst(ShownNotices.unseen(owner, "private writes", lines), "such paths; see: berm log --kind private");
+    diagnostics.reportFirst(
+        ShownNotices.unseen(owner, "private writes", lines),
+        "such paths; see: berm log --kind private");
   }
 
   private List<Place> search(FilePath shown, FilePath stored, boolean temporary) {

@@ -30,10 +30,12 @@ import dev.berm.workspace.gate.RefusedWrites;
 import dev.berm.workspace.hidden.BlankFiles;
 import dev.berm.workspace.hidden.HiddenFiles;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 
@@ -113,7 +115,7 @@ public final class Remedies {
     summary.replaceAll(session.secrets()::replaceWithPlaceholders);
     summary.addAll(traffic.failures());
     List<Refusal> unseen = withoutRepeats(traffic.refusals());
- List<Refusal> refusals = failed ? hosts.withPorts(traffic.refusals(), project.root()) : unseen;
+    List<Refusal> refusals = failed ? hosts.withPorts(traffic.refusals(), project.root()) : unseen;
     summary.addAll(RunResult.lines(refusals, log.id()));
     MissingGrants missing = new MissingGrants();
     if (!refusals.isEmpty() && !request.command().isEmpty()) {
@@ -161,7 +163,9 @@ public final class Remedies {
     Set<String> unseen = new HashSet<>(ShownNotices.unseen(project, topic, keys));
     List<Refusal> kept = new ArrayList<>();
     for (Refusal refusal : refusals) {
-      boolean isHost = !refusal.target().contains(" ") && refusal.decision().rule().layer() != SettingSource.MANDATORY;
+      boolean isHost =
+          !refusal.target().contains(" ")
+              && refusal.decision().rule().layer() != SettingSource.MANDATORY;
       if (!isHost || unseen.contains(topic + refusal.target())) {
         kept.add(refusal);
       }
