@@ -50,8 +50,7 @@ class SeatbeltTest extends GatewayFixture {
     confined("touch ran", "--memory", "1G").isRefused("seatbelt", "--memory 1G");
     confined("touch ran", "--pids", "50").isRefused("seatbelt", "--pids 50");
     confined("touch ran", "--review").isRefused("seatbelt", "--review");
-    int taken = closing(new WebServer(WebServer.LOOPBACK, 0)).port();
-    confined("touch ran", "--publish", "" + taken).isRefused("in use");
+    confined("touch ran", "--socket", "db.sock").isRefused("seatbelt", "--socket db.sock");
     assertThat(berm("doctor", "--backend", "seatbelt").ok())
         .containsPattern("Review +refused")
         .containsPattern("Time limit +yes");
@@ -89,6 +88,7 @@ class SeatbeltTest extends GatewayFixture {
         List.of("deep/er/key.pem", "locked/open/file", ".env", "~/Library/Keychains/k")) {
       write(file, "x");
     }
+    closing(new WebServer(WebServer.LOOPBACK, 8122)); // so the next port is opened in its place
     berm(
             "plan",
             "--hide",
@@ -104,7 +104,7 @@ class SeatbeltTest extends GatewayFixture {
             "--host-port",
             "11434",
             "--publish",
-            "8123")
+            "8122")
         .ok();
 
     List<String> words = List.of(read(standIn + "/arguments").split("\0", -1));
