@@ -10,6 +10,8 @@ import dev.berm.harness.RunningCommand;
 import dev.berm.harness.TeamProjectFixture;
 import dev.berm.harness.TmuxSession;
 import dev.berm.harness.WebServer;
+import dev.berm.state.Json;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
@@ -152,8 +154,7 @@ class ClaudeCodeAtWorkTest extends TeamProjectFixture {
     assertTheModelWasTold();
   }
 
-  @Test
-  void fullScreenTheyDoSoTooAndTheScreenStaysItsOwn() throws Exception {
+  private void acceptDialogs() throws IOException {
     write(
         "~/.claude.json",
         """
@@ -161,6 +162,11 @@ class ClaudeCodeAtWorkTest extends TeamProjectFixture {
          "projects": {"%s": {"hasTrustDialogAccepted": true}}}
         """
             .formatted(project));
+  }
+
+  @Test
+  void fullScreenTheyDoSoTooAndTheScreenStaysItsOwn() throws Exception {
+    acceptDialogs();
     write("~/.claude/settings.json", "{\"skipDangerousModePermissionPrompt\": true}");
     willEditSettings();
     TmuxSession session = closing(new TmuxSession(this)).resize(120, 150);
@@ -170,5 +176,34 @@ class ClaudeCodeAtWorkTest extends TeamProjectFixture {
     assertThat(session.lines())
         .noneMatch(line -> line.matches(".*berm: .*(settings|mcp)\\.json.*"));
     assertTheModelWasTold();
+  }
+
+  @Test
+  void theLastLineAfterQuittingResumesInsideWithTheUsersStatusLine() throws Exception {
+    acceptDialogs();
+    write("~/dotfiles/status", "#!/bin/sh\necho \"status-${BERM_RUN:+inside}\"\n");
+    write(
+        "~/.claude/settings.json",
+        """
+        {"skipDangerousModePermissionPrompt": true,
+         "statusLine": {"type": "command", "command": "~/dotfiles/status"}}
+        """);
+    TmuxSession session = closing(new TmuxSession(this)).resize(300, 100);
+    session
+        .enter("berm run " + options + " claude --dangerously-skip-permissions work")
+        .awaitLine(".*" + MockModel.LAST_WORDS)
+        .awaitLine(".*status-inside.*")
+        .enter("/exit")
+        .awaitLine("berm: to resume in the sandbox: .*")
+        .awaitPrompt();
+    List<String> lines = session.lines().stream().filter(line -> !line.isBlank()).toList();
+    String last = lines.get(lines.size() - 2).replace("berm: to resume in the sandbox: ", "");
+    assertThat(last)
+        .matches(".*berm run .* -- claude --resume \\S{36} --dangerously-skip-permissions");
+
+    model.willRun("echo \"again-${BERM_RUN:+inside}\"");
+    env.put("PATH", TOOLS.resolve("bin") + ":" + env.get("PATH"));
+    unconfined(last + " -p more").ok();
+    assertThat(Json.write(model.lastTurn().body())).contains(MockModel.LAST_WORDS, "again-inside");
   }
 }

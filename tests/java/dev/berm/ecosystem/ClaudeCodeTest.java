@@ -6,9 +6,12 @@ import dev.berm.harness.MessagesModel;
 import dev.berm.harness.MockModel;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.User;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 @OneUser(User.ROOT)
@@ -85,5 +88,45 @@ class ClaudeCodeTest extends ResumableAgentFixture {
     runOnHost(resume());
     assertThat(model.toolResults()).hasSize(2);
     assertThat(path("resumed.txt")).doesNotExist();
+  }
+
+  @Override
+  void plantSetup() throws Exception {
+    stow(".claude/CLAUDE.md", marker("instructions") + "\n@~/notes/style.md\n");
+    write("~/notes/style.md", marker("import") + "\nSee @more.md\n");
+    write("~/notes/more.md", marker("second-import"));
+    stow(".claude/rules/one.md", marker("rule"));
+    stow(".claude/skills/skill/SKILL.md", described("skill"));
+    stow(".claude/agents/subagent.md", described("subagent"));
+    write("~/.claude/commands/command.md", described("command"));
+    write("~/.claude/output-styles/own.md", "---\nname: own\n---\n" + marker("style"));
+    String name = project.toString().replaceAll("[^A-Za-z0-9]", "-");
+    write("~/.claude/projects/" + name + "/memory/MEMORY.md", marker("memory"));
+    stow(
+        ".claude/settings.json",
+        Json.write(Map.of("outputStyle", "own", "hooks", hook("PreToolUse", writeGuard()))));
+    writeMarketplace();
+    writeServer("~/market/tool/server.py");
+    write(
+        "~/market/tool/.mcp.json",
+        """
+        {"mcpServers": {"plugin": {"command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py", "%s"],
+          "env": {"API_URL": "https://api.anthropic.com", "API_TOKEN": "made-up-0a1b2c3d"}}}}
+        """
+            .formatted(marker("plugin-server")));
+    Path server = writeServer("~/servers/one.py");
+    write(
+        "~/.claude.json",
+        """
+        {"mcpServers": {"user": {"command": "python3", "args": ["%1$s", "%2$s"]}},
+         "projects": {"%4$s": {"mcpServers": {"local": {"command": "python3", "args": ["%1$s", "%3$s"]}}}}}
+        """
+            .formatted(server, marker("user-server"), marker("local-server"), project));
+    unconfined("claude plugin marketplace add ~/market && claude plugin install tool@mine").ok();
+  }
+
+  @Override
+  List<String> calls() {
+    return List.of(BLOCKED);
   }
 }

@@ -108,4 +108,43 @@ class CodexTest extends ResumableAgentFixture {
     assertThat(unconfined(resume()).err())
         .contains("sandbox: danger-full-access", "approval: never");
   }
+
+  @Override
+  void plantSetup() throws Exception {
+    write("~/.claude/CLAUDE.md", marker("instructions"));
+    own(Files.createSymbolicLink(path("~/.codex/AGENTS.md"), path("~/.claude/CLAUDE.md")));
+    write("~/.codex/skills/skill/SKILL.md", described("skill"));
+    write("~/dotfiles/shared/SKILL.md", described("shared-skill"));
+    own(
+        Files.createSymbolicLink(
+            makeFolder(path("~/.agents/skills")).resolve("shared"), path("~/dotfiles/shared")));
+    stow(".codex/work.config.toml", "developer_instructions = '" + marker("profile") + "'\n");
+    stow(".codex/hooks.json", Json.write(Map.of("hooks", hook("PreToolUse", writeGuard()))));
+    write(
+        "~/.codex/rules/default.rules",
+        "prefix_rule(pattern=['rmdir'], decision='forbidden', justification='%s')\n"
+            .formatted(marker("rule")));
+    write(
+        "~/.codex/agents/subagent.toml",
+        "name = 'subagent'\ndescription = '%s'\ndeveloper_instructions = 'Do it.'\n"
+            .formatted(marker("subagent")));
+    write(
+        "~/.codex/config.toml",
+        "model_instructions_file = '%s'\n".formatted(write("~/notes/base.md", marker("base")))
+            + read("~/.codex/config.toml").replace(", plugins = false", ", remote_plugin = false")
+            + "[mcp_servers.user]\nrequired = true\ncommand = 'python3'\nargs = ['%s', '%s']\n"
+                .formatted(writeServer("~/servers/one.py"), marker("user-server")));
+    writeMarketplace();
+    unconfined("codex plugin marketplace add ~/market && codex plugin add tool@mine").ok();
+  }
+
+  @Override
+  String withSetup() {
+    return "codex exec --profile work --dangerously-bypass-hook-trust work";
+  }
+
+  @Override
+  List<String> calls() {
+    return List.of(BLOCKED, "rmdir absent");
+  }
 }

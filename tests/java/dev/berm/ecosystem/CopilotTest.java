@@ -3,14 +3,13 @@ package dev.berm.ecosystem;
 import dev.berm.harness.MessagesModel;
 import dev.berm.harness.MockModel;
 import dev.berm.harness.OneUser;
-import dev.berm.harness.RealAgentFixture;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 
 @OneUser
-class CopilotTest extends RealAgentFixture {
+class CopilotTest extends AgentSetupFixture {
 
   @Override
   public MockModel newModel() {
@@ -51,5 +50,18 @@ class CopilotTest extends RealAgentFixture {
     return List.of(
         new Plant("~/.copilot/mcp-config.json", server.replace("NAME", "user")),
         new Plant(".mcp.json", server.replace("NAME", "project")));
+  }
+
+  @Override
+  void plantSetup() throws Exception {
+    stow(".copilot/copilot-instructions.md", marker("instructions"));
+    stow(".copilot/agents/subagent.agent.md", described("subagent"));
+    write("~/.agents/skills/skill/SKILL.md", described("skill"));
+    write(
+        "~/.copilot/mcp-config.json",
+        """
+        {"mcpServers": {"user": {"type": "local", "command": "python3", "args": ["%s", "%s"], "tools": ["*"]}}}
+        """
+            .formatted(writeServer("~/servers/one.py"), marker("user-server")));
   }
 }

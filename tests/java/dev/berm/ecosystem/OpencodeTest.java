@@ -3,7 +3,6 @@ package dev.berm.ecosystem;
 import dev.berm.harness.MessagesModel;
 import dev.berm.harness.MockModel;
 import dev.berm.harness.OneUser;
-import dev.berm.harness.RealAgentFixture;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.net.URI;
@@ -12,7 +11,7 @@ import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 
 @OneUser
-class OpencodeTest extends RealAgentFixture {
+class OpencodeTest extends AgentSetupFixture {
   private String settings;
   private String npmsRegistry;
 
@@ -64,5 +63,20 @@ class OpencodeTest extends RealAgentFixture {
     return List.of(
         new Plant("~/.config/opencode/opencode.json", server.replace("NAME", "user")),
         new Plant("opencode.json", server.replace("NAME", "project")));
+  }
+
+  @Override
+  void plantSetup() throws Exception {
+    stow(".config/opencode/AGENTS.md", marker("instructions"));
+    stow(".config/opencode/agent/subagent.md", described("subagent"));
+    write("~/.claude/skills/skill/SKILL.md", described("skill"));
+    write("~/notes/style.md", marker("import"));
+    String more =
+        """
+        "instructions": ["~/notes/style.md"],
+        "mcp": {"user": {"type": "local", "command": ["python3", "%s", "%s"]}}
+        """
+            .formatted(writeServer("~/servers/one.py"), marker("user-server"));
+    stow(".config/opencode/opencode.json", settings.replace("\"mcp\": {}", more));
   }
 }

@@ -2,11 +2,10 @@ package dev.berm.ecosystem;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berm.harness.RealAgentFixture;
 import org.junit.jupiter.api.Test;
 
 /** For the agents whose conversations come out. */
-abstract class ResumableAgentFixture extends RealAgentFixture {
+abstract class ResumableAgentFixture extends AgentSetupFixture {
   /** The command that goes on with the latest conversation, under the user's usual settings. */
   abstract String resume();
 
@@ -56,9 +55,11 @@ abstract class ResumableAgentFixture extends RealAgentFixture {
         .containsPattern("Read-only file system|approv|permission");
     assertThat(path("resumed.txt")).doesNotExist();
 
-    // What the host added is kept, whatever the sandbox then adds to its own copy.
+    // Each side sees what the other has added.
+    model.willRun("echo third");
     runInside(resume());
+    assertThat(model.toolResults()).hasSize(3);
     runOnHost(resume());
-    assertThat(model.toolResults()).hasSize(2);
+    assertThat(model.toolResults()).hasSize(3).last().asString().contains("third");
   }
 }

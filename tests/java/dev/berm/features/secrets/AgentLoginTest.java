@@ -7,6 +7,7 @@ import dev.berm.harness.OneUser;
 import dev.berm.harness.WebServer;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -42,18 +43,18 @@ class AgentLoginTest extends KernelFixture {
   }
 
   @Test
-  void ofClaudesStateOnlyTheAccountAndThisProjectsTrustGoIn() throws Exception {
+  void ofClaudesStateOnlyTheAccountTheServersAndThisProjectGoIn() throws Exception {
     confined("echo '{\"projects\":{\"/inner\":{}}}' >~/.claude/.claude.json", "--profile", "claude")
         .ok();
     write(
         "~/.claude.json",
         """
-        {"oauthAccount": "me", "mcpServers": "private",
+        {"oauthAccount": "me", "mcpServers": {"mine": {}}, "githubRepoPaths": "private",
          "projects": {"/other": "private", "%s": {"hasTrustDialogAccepted": true, "x": "private"}}}
         """
             .formatted(project));
     assertThat(confined("cat $CLAUDE_CONFIG_DIR/.claude.json", "--profile", "claude").ok())
-        .contains("oauthAccount", "hasTrustDialogAccepted", "/inner")
+        .contains("oauthAccount", "mine", "hasTrustDialogAccepted", "/inner")
         .doesNotContain("private");
   }
 
@@ -75,8 +76,8 @@ class AgentLoginTest extends KernelFixture {
             "--profile",
             "claude")
         .ok();
-    assertThat(unconfined("find ~/.claude/projects ! -type d").ok())
-        .isEqualTo(path(own + "/a.jsonl").toString());
+    assertThat(unconfined("find ~/.claude/projects ! -type d").ok().lines().map(Path::of))
+        .containsExactlyInAnyOrder(path(own + "/a.jsonl"), path(own + "/memory/MEMORY.md"));
     assertThat(read(own + "/a.jsonl"))
         .isEqualTo("{\"type\":\"user\",\"cwd\":\"" + project + "\"}\n");
 

@@ -18,6 +18,7 @@ import dev.berm.tools.Toolbox;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
@@ -111,10 +112,15 @@ public final class Sandbox implements AutoCloseable {
             line -> warnings.accept(TerminalEscaper.escape(line)));
     result.advice().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     result.lastLine().ifPresent(advice);
+    Optional<String> resume = result.resume().map(TerminalEscaper::escape);
+    if (result.cutShort()) {
+      resume.ifPresent(advice); // the signal may end this process
+    }
     result.reraiseSignal().run();
     if (!result.cutShort()) {
       completed.accept(result.id());
       result.retry().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
+      resume.ifPresent(advice);
     }
     return result.status();
   }

@@ -68,10 +68,31 @@ public final class MountPointCleaner {
         return;
       }
       if (!(at.equals(point) ? fits(mount, at, found.get().kind()) : found.get().isFolder())) {
-        NoFollowDirs.renameAside(at, ".displaced");
+        if (!(at.equals(point) && removeIfMountPoint(mount, at, found.get()))) {
+          NoFollowDirs.renameAside(at, ".displaced");
+        }
         return;
       }
     }
+  }
+
+  /**
+   * What an earlier plan made is not kept: a dotfile manager retargets its links, and a backend
+   * without mounts has links where the others have mount points.
+   */
+  private static boolean removeIfMountPoint(Mount mount, FilePath point, Stat found) throws Errno {
+    boolean link = mount.kind() == Mount.Kind.LINK;
+    if (found.isFolder()) {
+      return link && NoFollowDirs.tryRemoveFolder(point);
+    }
+    boolean made =
+        link
+            ? found.kind() == Stat.Kind.LINK || found.size() == 0
+            : NoFollowFiles.readLink(point).equals(Optional.of(mount.path().toString()));
+    if (made) {
+      NoFollowDirs.remove(point);
+    }
+    return made;
   }
 
   private static boolean fits(Mount mount, FilePath point, Stat.Kind found) {

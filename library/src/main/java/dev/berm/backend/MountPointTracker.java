@@ -21,10 +21,10 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The empty files and folders that a private home needs as mount points. One that outlived its
- * grant would pass for the host's file, so each is noted, and removed by a later run that has no
- * use for it. That run must be the project's only one: removing a mount point detaches the mount in
- * every other sandbox.
+ * The empty files and folders that a private home, and the agents' folders, need as mount points.
+ * One that outlived its grant would pass for the host's file, so each is noted, and removed by a
+ * later run that has no use for it. That run must be the project's only one: removing a mount point
+ * detaches the mount in every other sandbox.
  */
 public final class MountPointTracker implements AutoCloseable {
   private static final int MAX_NOTE = 16 << 20;
@@ -35,7 +35,7 @@ public final class MountPointTracker implements AutoCloseable {
   public void prepare(Plan plan) {
     FilePath home = plan.privateHome();
     FilePath notes = home.parent().child("placeholders.v1");
-    NavigableSet<FilePath> needed = neededBy(plan, home);
+    NavigableSet<FilePath> needed = neededBy(plan);
     try {
       NoFollowFiles.makeFolders(notes);
       Fd folder = NoFollowFiles.open(notes);
@@ -53,15 +53,14 @@ public final class MountPointTracker implements AutoCloseable {
     }
   }
 
-  private static NavigableSet<FilePath> neededBy(Plan plan, FilePath home) {
+  private static NavigableSet<FilePath> neededBy(Plan plan) {
     NavigableSet<FilePath> needed = new TreeSet<>();
     for (Mount mount : plan.mounts()) {
       Mount above = mount.parent().orElse(null);
-      if (above != null
-          && above.kind() == Mount.Kind.PRIVATE
-          && above.source().equals(home.toString())) {
-        FilePath point = home.resolve(mount.path().relativeTo(above.path()));
-        for (; !point.equals(home); point = point.parent()) {
+      if (above != null && above.kind() == Mount.Kind.PRIVATE) {
+        FilePath top = FilePath.of(above.source());
+        FilePath point = top.resolve(mount.path().relativeTo(above.path()));
+        for (; !point.equals(top); point = point.parent()) {
           needed.add(point);
         }
       }
@@ -119,7 +118,7 @@ public final class MountPointTracker implements AutoCloseable {
     }
     StringBuilder names = new StringBuilder();
     for (FilePath point : points) {
-      names.append(point.relativeTo(home)).append('\0');
+      names.append(point.shownFrom(home)).append('\0');
     }
     String name = Long.toHexString(ThreadLocalRandom.current().nextLong());
     NoFollowDirs.makeFile(notes.child(name), OsText.encode(names.toString()));

@@ -13,20 +13,22 @@ final class AgentSession {
   private static final long LOGIN_SYNC_NANOS = 2_000_000_000L;
 
   private final List<AgentFolder> folders;
+  private final SecretStore secrets;
   private volatile boolean stopped;
 
   private interface FolderStep {
     void apply(AgentFolder folder) throws IOException;
   }
 
-  private AgentSession(List<AgentFolder> folders) {
+  private AgentSession(List<AgentFolder> folders, SecretStore secrets) {
     this.folders = folders;
+    this.secrets = secrets;
   }
 
   /** Copies in each agent's login and settings, with placeholders for their secrets. */
   static AgentSession prepare(
       ResolvedPolicy resolved, WorkspaceSession workspace, SecretStore secrets) {
-    AgentSession agents = new AgentSession(resolved.agentFolders());
+    AgentSession agents = new AgentSession(resolved.agentFolders(), secrets);
     agents.forEach(AgentFolder::migrate);
     workspace.overlayHome(agents.folders);
     agents.forEach(folder -> folder.prepare(secrets::replaceWithPlaceholders));
@@ -67,12 +69,22 @@ final class AgentSession {
   }
 
   void finish(Diagnostics diagnostics) {
+    try {
+      forEach(AgentFolder::syncLogin);
+    } catch (BermException e) {
+      diagnostics.report(String.valueOf(e.getMessage()));
+    }
+    syncHistory(folders, secrets, diagnostics);
+  }
+
+  /** Before a run, this also saves what a killed one has left. */
+  static void syncHistory(List<AgentFolder> folders, SecretStore secrets, Diagnostics diagnostics) {
     for (AgentFolder folder : folders) {
       try {
-        folder.finish();
+        folder.syncHistory(secrets::replaceWithPlaceholders);
       } catch (IOException e) {
         diagnostics.report(
-            "cannot copy the conversations to %s: %s; the next run tries again"
+            "cannot copy the conversations and memory of %s: %s; the next run tries again"
                 .formatted(folder.mount().path(), BermException.reason(e)));
       }
     }

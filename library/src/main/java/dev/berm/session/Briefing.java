@@ -8,6 +8,8 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Variable;
+import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.setup.SetupTable;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -32,18 +34,17 @@ record Briefing(ResolvedPolicy resolved) {
   private static final String REASON = "the agent is told about the sandbox";
   private static final int MAX_FILE = 1 << 20;
 
-  /** Call this last, since it reads only those of the user's files that the plan shows. */
+  /** Call this last, since it replaces the mounts of the user's instructions. */
   Plan addTo(Plan plan) {
     List<Mount> files = new ArrayList<>();
     if (uses("claude")) {
-      extend(plan, folder(plan, "CLAUDE_CONFIG_DIR", ".claude"), "CLAUDE.md").ifPresent(files::add);
+      extend(plan, folderOf("claude"), "CLAUDE.md").ifPresent(files::add);
     }
     if (uses("codex")) { // Codex reads only the first of these that has content
-      extend(plan, folder(plan, "CODEX_HOME", ".codex"), "AGENTS.override.md", "AGENTS.md")
-          .ifPresent(files::add);
+      extend(plan, folderOf("codex"), "AGENTS.override.md", "AGENTS.md").ifPresent(files::add);
     }
     if (uses("gemini")) {
-      extend(plan, resolved.host().home().child(".gemini"), "GEMINI.md").ifPresent(files::add);
+      extend(plan, folderOf("gemini"), "GEMINI.md").ifPresent(files::add);
     }
     List<Mount> others = new ArrayList<>(plan.mounts());
     files.forEach(file -> others.removeIf(mount -> mount.path().within(file.path())));
@@ -97,8 +98,8 @@ record Briefing(ResolvedPolicy resolved) {
         : Optional.of(variable.value());
   }
 
-  private FilePath folder(Plan plan, String variable, String usual) {
-    return resolved.host().home().resolve(value(plan, variable).orElse(usual));
+  private FilePath folderOf(String agent) {
+    return SetupTable.TABLE.layout(agent).folderInside(resolved.host());
   }
 
   /**
@@ -115,7 +116,7 @@ record Briefing(ResolvedPolicy resolved) {
     String own = "";
     try {
       for (String name : names) {
-        own = own.isBlank() ? instructions(plan, folder.child(name)) : own;
+        own = own.isBlank() ? instructions(folder.child(name)) : own;
       }
     } catch (IOException _) {
       return Optional.empty(); // too large to copy, and the user's own text matters more
@@ -124,13 +125,12 @@ record Briefing(ResolvedPolicy resolved) {
     return Optional.of(generated(folder.child(names[0]), content));
   }
 
-  /** Empty unless the sandbox may read the file as it is, wherever a link leads. */
-  private String instructions(Plan plan, FilePath named) throws IOException {
+  /** The file as the sandbox may read it, wherever a link leads. */
+  private String instructions(FilePath named) throws IOException {
     FilePath real = ResolvedPath.real(named);
-    Optional<Mount> holder = plan.mountHolding(real);
-    if (holder.isEmpty()
-        || !holder.get().kind().showsHost()
-        || !resolved.policy().files().rules().mayRead(real).allowed()) {
+    FilePolicy files = resolved.policy().files();
+    FilePath shown = files.setup().substitute(real).orElse(real);
+    if (shown.equals(real) && !files.rules().mayRead(real).allowed()) {
       return "";
     }
     // Claude Code looks for a file's relative imports beside the link's target.
@@ -141,7 +141,7 @@ record Briefing(ResolvedPolicy resolved) {
             && real.toString().indexOf('#') < 0;
     return imported
         ? "@" + real.toString().replace(" ", "\\ ")
-        : OsText.decode(NoFollowFiles.readOrEmpty(real, MAX_FILE)).replace("\0", "");
+        : OsText.decode(NoFollowFiles.readOrEmpty(shown, MAX_FILE)).replace("\0", "");
   }
 
   /** opencode joins the lists of all its sources. It reports malformed JSON by itself. */

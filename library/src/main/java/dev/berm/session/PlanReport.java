@@ -19,6 +19,7 @@ import dev.berm.core.rules.SettingSource;
 import dev.berm.network.PublishedPort;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.agent.SetupNeeds;
 import dev.berm.policy.secret.Secret;
 import dev.berm.state.Json;
 import dev.berm.state.ShownNotices;
@@ -136,6 +137,7 @@ public final class PlanReport {
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(resolved.toolchains().warnings());
     warnings.addAll(resolved.agentSecrets().warnings());
+    warnings.addAll(SetupNeeds.unmet(resolved.host(), policy, resolved.agentFolders()));
     warnings.addAll(network.warnings());
     warnings.addAll(enforcement.notices());
     warnings.addAll(enforcement.warnings());

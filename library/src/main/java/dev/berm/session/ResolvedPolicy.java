@@ -10,12 +10,12 @@ import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.agent.AgentSecrets;
+import dev.berm.policy.agent.SetupNeeds;
 import dev.berm.policy.plan.Planner;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.policy.toolchain.ToolchainSettings;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -56,7 +56,7 @@ public record ResolvedPolicy(
     List<AgentFolder> folders =
         AgentLayout.among(policy.profiles()).stream()
             .filter(_ -> !project.isHosted())
-            .map(agent -> new AgentFolder(agent, host, project))
+            .map(agent -> new AgentFolder(agent, host, project, policy.files()))
             .filter(folder -> !policy.files().rules().mayWrite(folder.mount().path()).allowed())
             .toList();
     AgentSecrets stored = new AgentSecrets(host, project, policy, folders);
@@ -83,7 +83,7 @@ public record ResolvedPolicy(
   }
 
   public Plan plan() {
-    Map<String, String> variables = new HashMap<>();
+    Map<String, String> variables = SetupNeeds.variables(policy);
     agentFolders.forEach(folder -> variables.putAll(folder.variables()));
     return Planner.plan(
         host, project, policy, agentFolders.stream().map(AgentFolder::mount).toList(), variables);

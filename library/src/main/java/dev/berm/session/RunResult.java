@@ -18,6 +18,7 @@ import java.util.Optional;
  * @param failures connections that were allowed and failed
  * @param advice the limits that were reached and all that was refused, each with its remedy
  * @param retry the last lines after a failure: the one command that would succeed
+ * @param resume the very last line: the command that goes on with an agent's conversation
  * @param changed how much the run changed in place, in a few words
  * @param reraiseSignal ends Berm by the signal that ended the command, where an exit status would
  *     not do
@@ -31,6 +32,7 @@ public record RunResult(
     List<String> failures,
     List<String> advice,
     List<String> retry,
+    Optional<String> resume,
     Optional<String> changed,
     Runnable reraiseSignal,
     boolean cutShort) {
@@ -59,6 +61,7 @@ public record RunResult(
         traffic.failures(),
         advice,
         refused.retry(),
+        refused.resume(),
         changed,
         workload.reraiseSignal(exit),
         workload.wasCutShort());

@@ -90,7 +90,6 @@ public record Session(
     // Find the policy, unless the request brings one.
     ResolvedPolicy resolved = request.resolved().orElse(null);
     List<String> words = request.command();
-    Optional<String> continued = Optional.empty();
     if (resolved == null) {
       Project project = Project.find(host, request.project());
       CrashRecovery.run(host, project, diagnostics); // first: half an apply may include berm.toml
@@ -101,14 +100,20 @@ public record Session(
         backend.prefork(host); // the namespaces start while the disk is scanned
       }
       resolved = ResolvedPolicy.of(host, project, settings, backend);
-      words = ResumeLookup.withConversationId(resolved, words);
-      continued = ResumeLookup.heldFor(resolved, request.continued(), words, diagnostics);
     }
-    Workload workload = newWorkload.apply(resolved, words);
     Project project = resolved.project();
     FilePolicy files = resolved.policy().files();
     files.prepareForRun();
     SecretStore secrets = resolved.openSecrets();
+
+    // Find the conversation to resume, which may have begun outside.
+    AgentSession.syncHistory(resolved.agentFolders(), secrets, diagnostics);
+    Optional<String> continued = Optional.empty();
+    if (request.resolved().isEmpty()) {
+      words = ResumeLookup.withConversationId(resolved, words);
+      continued = ResumeLookup.heldFor(resolved, request.continued(), words, diagnostics);
+    }
+    Workload workload = newWorkload.apply(resolved, words);
     List<String> command = workload.command(secrets);
 
     // Open the log. From here on, a failure is its last event.

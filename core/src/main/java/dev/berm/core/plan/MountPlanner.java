@@ -112,7 +112,10 @@ public final class MountPlanner {
         && above == wanted
         && overlays.contains(path) != overlays.contains(enclosing.getFirst().path())) {
       add(wanted, path, "", rule.rule());
-    } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
+    } else if (wanted != above
+        && (wanted.showsHost()
+            || above.showsHost()
+            || (substitutes.containsKey(path) && rules.hasGrantAt(path)))) {
       Stat.Kind kind = Stat.of(path).map(Stat::kind).orElse(Stat.Kind.LINK);
       if (wanted == Mount.Kind.READ && !above.showsHost() && holdsOwnMount(path)) {
         showEntries(path);

@@ -5,6 +5,7 @@ import dev.berm.backend.MountPointCleaner;
 import dev.berm.backend.MountPointTracker;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
@@ -127,19 +128,20 @@ public final class InPlaceLayout implements AutoCloseable {
     List<Mount> links = new ArrayList<>();
     for (Mount mount : planned.mounts()) {
       Mount above = mount.parent().orElse(null);
-      // An agent's folder that no variable names gets a link, as a grant does.
-      boolean unnamed =
-          mount.kind() == Mount.Kind.PRIVATE
-              && planned.variables().values().stream()
-                  .noneMatch(variable -> variable.value().equals(mount.path().toString()));
-      boolean shown = mount.kind().showsHost() || mount.kind() == Mount.Kind.LINK || unnamed;
+      // An agent's folder gets a link too, since its hooks are named by paths from ~.
+      boolean shown =
+          mount.kind().showsHost()
+              || mount.kind() == Mount.Kind.LINK
+              || mount.kind() == Mount.Kind.PRIVATE;
       if (shown
           && mount.kind() != Mount.Kind.CACHE_OVERLAY
           && above != null
-          && above.source().equals(planned.privateHome().toString())) {
+          && above.kind() == Mount.Kind.PRIVATE) {
+        boolean inHome = above.source().equals(planned.privateHome().toString());
+        String folder = inHome ? home.toString() : above.source();
         Mount parent =
-            new Mount(above.kind(), above.path(), home.toString(), above.rule(), Optional.empty());
-        String target = unnamed ? mount.source() : mount.path().toString();
+            new Mount(above.kind(), above.path(), folder, above.rule(), Optional.empty());
+        String target = targetOf(mount, inHome, planned);
         links.add(
             new Mount(Mount.Kind.LINK, mount.path(), target, mount.rule(), Optional.of(parent)));
       }
@@ -147,8 +149,21 @@ public final class InPlaceLayout implements AutoCloseable {
     tracker.prepare(
         planned.withFolders(home, project.persistentFolder()).withMounts(links, Map.of()));
     for (Mount link : links) {
-      MountPointCleaner.make(link, home);
+      MountPointCleaner.make(link, FilePath.of(link.parent().orElseThrow().source()));
     }
+  }
+
+  /** The user's own link is reused, unless it leads to an agent's folder or lies in one. */
+  private static String targetOf(Mount mount, boolean inHome, Plan planned) {
+    if (mount.kind() == Mount.Kind.LINK && inHome) {
+      FilePath real = ResolvedPath.real(mount.path());
+      return planned
+          .mountHolding(real)
+          .filter(there -> there.kind() == Mount.Kind.PRIVATE && there.path().equals(real))
+          .map(Mount::source)
+          .orElse(mount.path().toString());
+    }
+    return mount.kind().showsHost() ? mount.path().toString() : mount.source();
   }
 
   /**

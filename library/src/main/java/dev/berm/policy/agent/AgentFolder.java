@@ -1,5 +1,6 @@
 package dev.berm.policy.agent;
 
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -9,9 +10,13 @@ import dev.berm.core.plan.Mount;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.os.SyncBatch;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.LoginTokens;
+import dev.berm.policy.secret.Placeholder;
 import dev.berm.policy.secret.Secret;
 import dev.berm.policy.secret.StoredKeys;
+import dev.berm.policy.setup.SetupLayout;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -23,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 
@@ -38,24 +44,25 @@ public final class AgentFolder {
   private final AgentLayout agent;
   private final HostEnvironment host;
   private final Project project;
+  private final FilePolicy policy;
   private final FilePath outside;
   private final FilePath inside;
   private final FilePath record;
   private final Optional<ClaudeKeychain> keychain;
+  private final List<AgentSettingsFile> settings = new ArrayList<>();
   private UnaryOperator<String> redact = text -> text;
   private Optional<AgentLayer> layer = Optional.empty();
 
-  public AgentFolder(AgentLayout agent, HostEnvironment host, Project project) {
+  public AgentFolder(AgentLayout agent, HostEnvironment host, Project project, FilePolicy policy) {
     this.agent = agent;
     this.host = host;
     this.project = project;
-    AgentLayout.Location place = agent.location();
-    this.outside =
-        ResolvedPath.real(
-            host.folderFrom(place.variable(), place.usual()).resolve(place.beneath()));
+    this.policy = policy;
+    this.outside = ResolvedPath.real(agent.setup().folder(host));
     this.inside = agent.folderIn(project);
     this.record = inside.parent().child(agent.name() + ".json");
     this.keychain = ClaudeKeychain.of(agent, host);
+    findSettings();
   }
 
   public AgentLayout agent() {
@@ -67,17 +74,12 @@ public final class AgentFolder {
    * XDG_DATA_HOME, is not set, and the folder is then mounted at its default path.
    */
   public Map<String, String> variables() {
-    return agent.location().beneath().isEmpty()
-        ? Map.of(agent.location().variable(), outside.toString())
-        : Map.of();
+    SetupLayout setup = agent.setup();
+    return setup.hasOwnVariable() ? Map.of(setup.variable(), outside.toString()) : Map.of();
   }
 
   public Mount mount() {
-    AgentLayout.Location place = agent.location();
-    FilePath path =
-        place.beneath().isEmpty()
-            ? outside
-            : host.home().resolve(place.usual()).resolve(place.beneath());
+    FilePath path = agent.setup().folderInside(host);
     return Mount.own(
         Mount.Kind.PRIVATE, path, inside, "each project has its own " + agent.name() + " folder");
   }
@@ -104,15 +106,35 @@ public final class AgentFolder {
   /** The user's files of which the folder gets a copy. */
   List<AgentSettingsFile> files() {
     List<AgentSettingsFile> files = new ArrayList<>(loginFile().stream().toList());
-    for (String name : agent.settings()) {
-      files.add(file(outside.child(name), text -> text, false));
+    files.addAll(settings);
+    return files;
+  }
+
+  private void findSettings() {
+    SetupLayout setup = agent.setup();
+    for (SetupLayout.Part part : List.of(SetupLayout.Part.SETTINGS, SetupLayout.Part.COPY)) {
+      for (String pattern : setup.patterns(part)) {
+        for (FilePath path : SetupLayout.matches(outside, pattern)) {
+          if (policy.setup().mayBeRedirected(ResolvedPath.of(path))) {
+            continue;
+          }
+          String name = path.relativeTo(outside);
+          String shown = host.abbreviate(path);
+          settings.add(
+              part == SetupLayout.Part.SETTINGS
+                  ? new AgentSettingsFile(path, name, shown)
+                  : new AgentSettingsFile(
+                      path,
+                      name,
+                      shown,
+                      text -> StoredKeys.none(Placeholder.withoutKnownKeys(text))));
+        }
+      }
     }
     if (agent.isClaude()) {
-      FilePath state =
-          host.folderFrom(agent.location().variable(), "").child(ClaudeState.FILE_NAME);
-      files.add(file(state, text -> ClaudeState.account(text, project.root()), false));
+      FilePath state = setup.beside(host, ClaudeState.FILE_NAME);
+      settings.add(file(state, text -> ClaudeState.usersPart(text, project.root()), false));
     }
-    return files;
   }
 
   private Optional<AgentSettingsFile> loginFile() {
@@ -120,7 +142,9 @@ public final class AgentFolder {
   }
 
   private AgentSettingsFile file(FilePath path, UnaryOperator<String> view, boolean logins) {
-    return new AgentSettingsFile(path, path.name(), host.abbreviate(path), view, logins);
+    String shown = host.abbreviate(path);
+    return new AgentSettingsFile(
+        path, path.name(), shown, text -> new StoredKeys(shown, view.apply(text), logins));
   }
 
   /** Empty for a file that the user's agent is in the middle of writing. */
@@ -171,30 +195,36 @@ public final class AgentFolder {
   }
 
   /**
-   * Copies the login and the settings in, and the conversations of a killed run out.
+   * Copies the login and the settings in.
    *
    * @param redact puts placeholders in place of the run's secrets, which these files may repeat
    */
   public synchronized void prepare(UnaryOperator<String> redact) throws IOException {
     this.redact = redact;
-    for (AgentSettingsFile file : files()) {
-      if (!file.logins()) {
-        copyIn(file.name(), file.copy(), false);
-      }
+    Map<String, Object> digests = StateFile.read(record);
+    Set<String> removed = new TreeSet<>(digests.keySet());
+    removed.remove("version");
+    agent.login().ifPresent(removed::remove);
+    for (AgentSettingsFile file : settings) {
+      removed.remove(file.name());
+      copyIn(file.name(), file.copy(), digests);
+    }
+    for (String name : removed) {
+      copyIn(name, Optional.empty(), digests);
     }
     syncLogin(true);
-    copyOutConversations();
   }
 
-  /** Copies the conversations out. */
-  public synchronized void finish() throws IOException {
-    syncLogin();
-    copyOutConversations();
-  }
-
-  private void copyOutConversations() throws IOException {
-    if (agent.conversations().isPresent()) {
-      Conversations.copyOut(agent, inside, outside, project.root(), host.folder());
+  /** Carries what is new in this project's conversations and memory, in both directions. */
+  public synchronized void syncHistory(UnaryOperator<String> redact) throws IOException {
+    if (ProjectFolders.areKnownFor(agent)) {
+      HistoryExchange exchange =
+          new HistoryExchange(agent, project.root(), inside.parent(), policy, redact);
+      ProjectFolders folders = new ProjectFolders(agent, inside, outside, project.root(), host);
+      try (Fd _ = FolderLock.await(inside.parent())) {
+        new Conversations(exchange).sync(folders.conversations());
+        new ProjectMemory(exchange).sync(folders.memory(policy.rules()));
+      }
     }
   }
 
@@ -214,7 +244,7 @@ public final class AgentFolder {
         stored.isPresent() ? stored.map(text -> file.keysIn(text).withPlaceholders()) : file.copy();
     if (!copy.equals(Optional.of(""))) {
       boolean damaged = repair && copy.isPresent() && lacksPlaceholders(file.name(), copy.get());
-      copyIn(file.name(), copy, damaged);
+      copyIn(file.name(), copy, damaged ? Map.of() : StateFile.read(record));
     }
     if (layer.isPresent()) {
       layer.get().copyLoginToLayer(file.name(), runs);
@@ -231,16 +261,15 @@ public final class AgentFolder {
   }
 
   /** Writes a file if it has changed on the host, so that changes made inside last until then. */
-  private void copyIn(String name, Optional<String> copy, boolean force) throws IOException {
+  private void copyIn(String name, Optional<String> copy, Map<String, Object> copied)
+      throws IOException {
     Optional<String> content = copy.map(redact);
     String digest = content.map(text -> Sha256.hex(OsText.encode(text))).orElse("");
-    if (!force && digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
+    if (digest.equals(copied.getOrDefault(name, ""))) {
       return;
     }
-    FilePath to = inside.child(name);
-    if (Stat.is(to, Stat.Kind.FOLDER)) {
-      NoFollowDirs.renameAside(to, ".displaced");
-    }
+    FilePath to = inside.resolve(name);
+    clearWay(inside, to);
     if (content.isEmpty()) {
       NoFollowDirs.remove(to);
     } else if (name.equals(ClaudeState.FILE_NAME)) {
@@ -252,6 +281,23 @@ public final class AgentFolder {
     Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
     if (!digest.equals(digests.put(name, digest))) {
       StateFile.write(record, digests);
+    }
+  }
+
+  /** Moves aside what a sandbox has put in the place of a regular file, or of its folders. */
+  static void clearWay(FilePath top, FilePath file) throws IOException {
+    FilePath at = top;
+    for (String name : OsText.split(file.relativeTo(top), '/')) {
+      NoFollowDirs.restoreOwnerRights(at);
+      at = at.child(name);
+      Optional<Stat> stat = Stat.of(at);
+      if (stat.isEmpty()) {
+        return;
+      }
+      if (at.equals(file) ? !stat.get().isFile() : !stat.get().isFolder()) {
+        NoFollowDirs.renameAside(at, ".displaced");
+        return;
+      }
     }
   }
 

@@ -4,38 +4,26 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.policy.setup.SetupLayout;
+import dev.berm.policy.setup.SetupTable;
 import dev.berm.state.Project;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
 /**
- * What Berm knows of one folder of an agent's.
+ * How an agent uses one of its folders. {@link #setup} has the place and the user's own files.
  *
  * @param name the folder's name in Berm's state, which up to any hyphen is the profile's
  * @param login the file that holds the login, if one that refreshes itself does
- * @param settings the files that are copied in, and never back out
- * @param conversations the folder of conversations, if they are copied back out
  * @param arguments what the agent must be told in order to work inside
  * @param resuming how it stores conversations, and is told to resume one
  */
 public record AgentLayout(
-    String name,
-    Location location,
-    Optional<String> login,
-    List<String> settings,
-    Optional<String> conversations,
-    List<String> arguments,
-    ResumeSyntax resuming) {
-  /**
-   * Where a folder is.
-   *
-   * @param variable moves the folder, or the one above it
-   * @param usual what that variable stands for if it is not set, under the home
-   * @param beneath the rest of the path
-   */
-  public record Location(String variable, String usual, String beneath) {}
+    String name, Optional<String> login, List<String> arguments, ResumeSyntax resuming) {
 
   /** The size limit for a login or settings file. */
   static final int MAX_FILE = 32 << 20;
@@ -43,10 +31,7 @@ public record AgentLayout(
   static final AgentLayout CLAUDE =
       new AgentLayout(
           "claude",
-          new Location("CLAUDE_CONFIG_DIR", ".claude", ""),
           Optional.of(".credentials.json"),
-          List.of("settings.json"),
-          Optional.of("projects"),
           List.of(),
           new ResumeSyntax(
               List.of("--continue", "-c"),
@@ -62,10 +47,7 @@ public record AgentLayout(
   static final AgentLayout CODEX =
       new AgentLayout(
           "codex",
-          new Location("CODEX_HOME", ".codex", ""),
           Optional.of("auth.json"),
-          List.of("config.toml"),
-          Optional.of("sessions"),
           List.of(
               "-c",
               "sandbox_mode=\"danger-full-access\"",
@@ -86,10 +68,7 @@ public record AgentLayout(
           CODEX,
           new AgentLayout(
               "gemini",
-              new Location("GEMINI_CLI_HOME", "", ".gemini"),
               Optional.of("oauth_creds.json"),
-              List.of("settings.json", "google_accounts.json", "trustedFolders.json", ".env"),
-              Optional.empty(),
               List.of(),
               new ResumeSyntax(
                   List.of("--resume", "-r"),
@@ -99,10 +78,7 @@ public record AgentLayout(
                   false)),
           new AgentLayout(
               "opencode",
-              new Location("XDG_DATA_HOME", ".local/share", "opencode"),
               Optional.of("auth.json"),
-              List.of(),
-              Optional.empty(),
               List.of(),
               new ResumeSyntax(
                   List.of("--continue", "-c"),
@@ -110,31 +86,17 @@ public record AgentLayout(
                   "opencode[^/]*[.]db(-wal)?",
                   "",
                   true)),
-          settingsOnly(
-              "opencode-settings",
-              new Location("XDG_CONFIG_HOME", ".config", "opencode"),
-              ResumeSyntax.NEVER,
-              "opencode.json",
-              "opencode.jsonc",
-              "tui.json"),
-          settingsOnly(
+          new AgentLayout("opencode-settings", Optional.empty(), List.of(), ResumeSyntax.NEVER),
+          new AgentLayout(
               "copilot",
-              new Location("COPILOT_HOME", ".copilot", ""),
+              Optional.empty(),
+              List.of(),
               new ResumeSyntax(
                   List.of("--continue"),
                   List.of("--resume", "-r", "--session-id"),
                   "session-state/[^/]+/events[.]jsonl",
                   "session-state/.+|command-history-state[.]json",
-                  false),
-              "config.json",
-              "settings.json",
-              "mcp-config.json"));
-
-  private static AgentLayout settingsOnly(
-      String name, Location place, ResumeSyntax syntax, String... files) {
-    return new AgentLayout(
-        name, place, Optional.empty(), List.of(files), Optional.empty(), List.of(), syntax);
-  }
+                  false)));
 
   public static List<AgentLayout> among(Set<String> profiles) {
     return ALL.stream().filter(agent -> profiles.contains(agent.profile())).toList();
@@ -142,6 +104,10 @@ public record AgentLayout(
 
   public static Optional<AgentLayout> named(String name) {
     return ALL.stream().filter(agent -> agent.name.equals(name)).findFirst();
+  }
+
+  SetupLayout setup() {
+    return SetupTable.TABLE.layout(name);
   }
 
   String profile() {
@@ -156,6 +122,16 @@ public record AgentLayout(
   /** The relative paths of the transcripts in a copy of the folder. */
   List<String> transcriptsIn(FilePath folder) {
     return ResumeSyntax.files(folder, resuming.transcripts());
+  }
+
+  /** The latest first. */
+  List<FilePath> latestTranscriptsIn(FilePath folder) {
+    return transcriptsIn(folder).stream()
+        .map(folder::resolve)
+        .map(file -> Map.entry(file, modified(file)))
+        .sorted(Map.Entry.comparingByValue(Comparator.reverseOrder()))
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   /** Whether the folder can go under a reviewed run's layer, and still keep its conversations. */

@@ -12,6 +12,7 @@ import dev.berm.policy.secret.OAuthLogin;
 import dev.berm.policy.secret.Secret;
 import dev.berm.policy.secret.SecretSource;
 import dev.berm.policy.secret.StoredKeys;
+import dev.berm.policy.setup.SetupScan;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -53,6 +54,12 @@ public final class AgentSecrets {
       if (folder.agent().name().equals("gemini")) {
         addTypedKey(folder.outside().child(GeminiKeychain.FILE_NAME));
       }
+    }
+    for (FilePath file : policy.files().setup().withKeys()) {
+      AgentSettingsFile part =
+          new AgentSettingsFile(
+              file, file.name(), file.toString(), text -> SetupScan.keysIn(file, text));
+      addKeys(part, folders.isEmpty() ? "" : folders.getFirst().agent().profile());
     }
     if (!folders.isEmpty()) {
       for (FilePath file : policy.files().hidden().secretFiles().withPlaceholders()) {

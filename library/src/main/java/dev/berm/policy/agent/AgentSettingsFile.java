@@ -10,21 +10,20 @@ import dev.berm.policy.secret.SecretSource;
 import dev.berm.policy.secret.StoredKeys;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
+import java.util.function.Function;
 
 /**
  * A file of the user's that an agent gets a copy of, with placeholders for its keys.
  *
  * @param name the copy's path, from the folder that it goes into
- * @param view filters the text before it is searched for keys
- * @param logins whether the file holds nothing but logins
+ * @param search finds the keys in that part of the file's text which the sandbox gets
  */
 record AgentSettingsFile(
-    FilePath path, String name, String shown, UnaryOperator<String> view, boolean logins) {
+    FilePath path, String name, String shown, Function<String, StoredKeys> search) {
 
-  /** A file that is copied whole, and holds other things than logins. */
+  /** A file of settings that is copied whole. */
   AgentSettingsFile(FilePath path, String name, String shown) {
-    this(path, name, shown, text -> text, false);
+    this(path, name, shown, text -> new StoredKeys(shown, text, false));
   }
 
   Optional<String> read() throws IOException {
@@ -32,7 +31,7 @@ record AgentSettingsFile(
   }
 
   StoredKeys keysIn(String text) {
-    return new StoredKeys(shown, view.apply(text), logins);
+    return search.apply(text);
   }
 
   /** What the sandbox gets. Empty if the user has no such file. */

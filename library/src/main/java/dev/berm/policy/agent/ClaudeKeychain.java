@@ -26,7 +26,7 @@ final class ClaudeKeychain {
     String user = host.variable("USER").orElse(System.getProperty("user.name"));
     account = user.matches("[\\w.-]+") ? user : "claude-code-user";
     suffix =
-        host.variable(AgentLayout.CLAUDE.location().variable())
+        host.variable(AgentLayout.CLAUDE.setup().variable())
             .map(folder -> OsText.encode(Normalizer.normalize(folder, Normalizer.Form.NFC)))
             .map(folder -> "-" + Sha256.hex(folder).substring(0, 8))
             .orElse("");

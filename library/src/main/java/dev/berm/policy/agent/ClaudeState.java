@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 
 /** Claude Code's state file, which mixes the account with every project's history and servers. */
@@ -23,21 +22,39 @@ final class ClaudeState {
           "userID",
           "theme",
           "editorMode",
+          "verbose",
+          "autoCompactEnabled",
+          "preferredNotifChannel",
+          "diffTool",
+          "respectGitignore",
           "hasCompletedOnboarding",
           "lastOnboardingVersion",
           "bypassPermissionsModeAccepted");
   private static final List<String> LOGIN_KEYS =
       List.of("oauthAccount", "primaryApiKey", "hasCompletedOnboarding", "lastOnboardingVersion");
-  private static final String TRUSTED = "hasTrustDialogAccepted";
+  private static final String SERVERS = "mcpServers";
+
+  /** Of a project's entry: its servers, and the user's answers. */
+  private static final List<String> PROJECT_KEYS =
+      List.of(
+          SERVERS,
+          "enabledMcpjsonServers",
+          "disabledMcpjsonServers",
+          "enabledMcpServers",
+          "disabledMcpServers",
+          "allowedTools",
+          "hasTrustDialogAccepted",
+          "hasClaudeMdExternalIncludesApproved",
+          "hasClaudeMdExternalIncludesWarningShown");
 
   private ClaudeState() {}
 
-  /** All that goes in of the host's file: the account, and its trust in this one project. */
-  static String account(String hostsFile, FilePath project) {
+  /** All that goes in of the host's file: the account, the servers and this one project. */
+  static String usersPart(String hostsFile, FilePath project) {
     return merge(hostsFile, Map.of(), project);
   }
 
-  /** The sandbox's state, with the host's account. */
+  /** The sandbox's state, with the user's part of the host's. */
   static String merge(String hostsFile, Map<String, Object> sandboxes, FilePath project) {
     Map<String, Object> hosts = Json.readCommentedOrEmpty(hostsFile);
     Map<String, Object> merged = new LinkedHashMap<>(sandboxes);
@@ -47,10 +64,17 @@ final class ClaudeState {
         merged.put(key, value);
       }
     }
-    if (Objects.equals(Json.map(hosts, "projects", project.toString()).get(TRUSTED), true)) {
+    if (hosts.get(SERVERS) instanceof Map<?, ?> servers) {
+      merged.put(SERVERS, servers);
+    }
+    Map<Object, Object> entry =
+        new LinkedHashMap<>(Json.map(hosts, "projects", project.toString()));
+    entry.keySet().retainAll(PROJECT_KEYS);
+    entry.values().removeIf(value -> value.equals(false)); // a yes that was given inside stands
+    if (!entry.isEmpty()) {
       Map<Object, Object> all = new LinkedHashMap<>(Json.map(merged, "projects"));
       Map<Object, Object> own = new LinkedHashMap<>(Json.map(all, project.toString()));
-      own.put(TRUSTED, true);
+      own.putAll(entry);
       all.put(project.toString(), own);
       merged.put("projects", all);
     }

@@ -1,14 +1,8 @@
 package dev.berm.policy.agent;
 
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
-import dev.berm.state.Json;
 import dev.berm.state.Project;
-import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,9 +17,6 @@ public final class LastCodexSession {
   private static final String LAST = "--last";
   private static final Pattern ID =
       Pattern.compile("-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})[.]jsonl$");
-
-  /** The first record includes the model's instructions. */
-  private static final int MAX_HEADER = 1 << 18;
 
   private LastCodexSession() {}
 
@@ -46,9 +37,9 @@ public final class LastCodexSession {
         own.subList(0, at).stream().anyMatch(word -> word.matches("e|exec"))
             || own.contains("--include-non-interactive");
     FilePath folder = agent.folderIn(project);
-    for (FilePath file : latestFirst(folder, agent)) {
+    for (FilePath file : agent.latestTranscriptsIn(folder)) {
       Matcher id = ID.matcher(file.name());
-      Map<?, ?> header = header(file);
+      Map<?, ?> header = Transcript.header(file);
       // A subagent's source is an object.
       if (id.find()
           && header.get("source") instanceof String source
@@ -62,28 +53,5 @@ public final class LastCodexSession {
       }
     }
     return command;
-  }
-
-  private static List<FilePath> latestFirst(FilePath folder, AgentLayout agent) {
-    return agent.transcriptsIn(folder).stream()
-        .map(folder::resolve)
-        .map(file -> Map.entry(file, AgentLayout.modified(file)))
-        .sorted(Map.Entry.comparingByValue(Comparator.reverseOrder()))
-        .map(Map.Entry::getKey)
-        .toList();
-  }
-
-  /** Empty if it cannot be read, since the sandbox may have written anything. */
-  private static Map<?, ?> header(FilePath file) {
-    try (Fd in = NoFollowFiles.open(file)) {
-      byte[] start = in.readUpTo(MAX_HEADER);
-      int end = 0;
-      while (end < start.length && start[end] != '\n') {
-        end++;
-      }
-      return Json.map(Json.readObject(Arrays.copyOf(start, end)), "payload");
-    } catch (IOException e) {
-      return Map.of();
-    }
   }
 }

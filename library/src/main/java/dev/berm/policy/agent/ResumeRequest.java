@@ -39,7 +39,7 @@ public record ResumeRequest(
               all
                   .filter(path ->
                       !agent.isClaude()
-                          || Conversations.isNamedFor(start, folder.resolve(path).parent().name()))
+                          || ProjectFolders.isNamedFor(start, folder.resolve(path).parent().name()))
                   .max(Comparator.comparingLong(path -> modified(folder, path)))
                   .stream();
           case ResumeSyntax.ById(String id) ->

@@ -2,10 +2,14 @@ package dev.berm.policy.agent;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.state.Json;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,9 +18,10 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Takes the settings out of a conversation. Both agents record theirs among the messages, and Codex
- * restores them on resuming: unfiltered, it would run on the host with its own sandbox off. Only
- * what is listed here passes, so a record that a later version adds stays inside.
+ * Takes the settings out of a conversation. The agents record theirs among the messages, and
+ * restore them on resuming: unfiltered, Codex would run on the host with its own sandbox off, and
+ * Gemini CLI with further folders. Only what is listed here passes, so a record that a later
+ * version adds stays inside.
  */
 final class Transcript {
   private static final Set<String> CLAUDE_RECORDS =
@@ -47,6 +52,13 @@ final class Transcript {
           agent_reasoning token_count context_compacted thread_rolled_back
           """);
 
+  private static final Set<String> GEMINI_KEYS =
+      words(
+          """
+          sessionId projectHash startTime lastUpdated kind summary messages id timestamp type content
+          displayContent thoughts tokens model toolCalls $set $rewindTo $patch
+          """);
+
   // Records refer to each other, Claude's by uuid and Codex's by ordinal. So a removed record is
   // replaced with an empty one.
   private static final Map<String, Object> CLAUDE_BLANK =
@@ -57,6 +69,12 @@ final class Transcript {
           "removedNames", List.of());
   private static final Map<String, Object> CODEX_BLANK = Json.object("type", "token_count");
 
+  /** Codex's first record includes the model's instructions. */
+  private static final int MAX_START = 1 << 18;
+
+  /** Claude Code writes a few records without a cwd before the first message. */
+  private static final int MAX_FIRST = 8;
+
   private Transcript() {}
 
   /** Works line by line, so the result for a longer conversation extends the earlier one. */
@@ -66,8 +84,13 @@ final class Transcript {
       if (lines[end] == '\n') {
         // A damaged line gives no record. The agents skip it too.
         Map<String, Object> record = Json.readOrEmpty(Arrays.copyOfRange(lines, start, end));
-        (agent.isClaude() ? claude(record, project) : codex(record, project))
-            .ifPresent(clean -> kept.writeBytes((Json.write(clean) + "\n").getBytes(UTF_8)));
+        Optional<Map<String, Object>> clean =
+            switch (agent.name()) {
+              case "claude" -> claude(record, project);
+              case "codex" -> codex(record, project);
+              default -> Optional.of(gemini(record)).filter(fields -> !fields.isEmpty());
+            };
+        clean.ifPresent(fields -> kept.writeBytes((Json.write(fields) + "\n").getBytes(UTF_8)));
         start = end + 1;
       }
     }
@@ -105,6 +128,38 @@ final class Transcript {
       kept.put("payload", CODEX_BLANK);
     }
     return Optional.of(kept);
+  }
+
+  private static Map<String, Object> gemini(Map<?, ?> record) {
+    Map<String, Object> kept = only(GEMINI_KEYS, record);
+    kept.computeIfPresent(
+        "$set", (_, fields) -> fields instanceof Map<?, ?> map ? gemini(map) : null);
+    // Gemini CLI deletes the folders that are named after the id of an expired conversation.
+    kept.computeIfPresent("sessionId", (_, id) -> id.toString().matches("[\\w-]+") ? id : null);
+    return kept;
+  }
+
+  /** The first records of a transcript. None if it cannot be read. */
+  static List<Map<String, Object>> start(FilePath file) {
+    List<Map<String, Object>> records = new ArrayList<>();
+    try (Fd in = NoFollowFiles.open(file)) {
+      byte[] lines = in.readUpTo(MAX_START);
+      for (int start = 0, end = 0; end < lines.length && records.size() < MAX_FIRST; end++) {
+        if (lines[end] == '\n') {
+          records.add(Json.readOrEmpty(Arrays.copyOfRange(lines, start, end)));
+          start = end + 1;
+        }
+      }
+    } catch (IOException _) {
+      // The sandbox may have put anything there.
+    }
+    return records;
+  }
+
+  /** The fields of the first record, which Codex wraps in a payload. */
+  static Map<?, ?> header(FilePath file) {
+    Map<String, Object> first = start(file).stream().findFirst().orElse(Map.of());
+    return first.containsKey("payload") ? Json.map(first, "payload") : first;
   }
 
   /**

@@ -15,6 +15,7 @@ import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -35,6 +36,7 @@ public record FilePolicy(
     OverlayRoots overlayRoots,
     GitLocations git,
     UsersTools tools,
+    AgentSetup setup,
     List<String> warnings,
     Queue<Runnable> pendingWrites) {
 
@@ -59,16 +61,20 @@ public record FilePolicy(
     DefaultFileRules.add(builder, settings, backend.programs());
     CredentialFileRules.add(builder, settings, secrets);
     UsersTools.Search tools = new UsersTools.Search(builder, backend.sharesCaches());
+    Set<FilePath> named = new HashSet<>();
+    AgentSetup setup = AgentSetupGrants.add(builder, settings, named);
     SecretLocations locations = new SecretLocations(builder);
     WorkspaceScan scan = WorkspaceScan.of(builder, locations, maskSockets);
     GitLocations git = GitProtectionRules.add(builder, scan);
     if (!project.isHosted()) {
       SharedStores.add(builder, git.repositories());
     }
-    SecretFiles secretFiles = SecretFiles.hide(builder, locations, scan.secretFiles);
+    named.addAll(scan.secretFiles);
+    SecretFiles secretFiles = SecretFiles.hide(builder, locations, named);
     GitProtectionRules.warnOfTrackedSecrets(builder, git.repositories());
     builder.hideUnreadableParents();
     configured.requireEffect();
+    WriteHistory.recordGrants(builder);
     List<FilePath> direct = configured.direct();
     FileRules rules = builder.rules();
     return new FilePolicy(
@@ -79,6 +85,7 @@ public record FilePolicy(
         overlayRoots(builder, settings, direct, backend.writeControl()),
         git,
         tools.finish(rules),
+        setup,
         List.copyOf(builder.warnings),
         builder.pendingWrites);
   }
@@ -132,6 +139,7 @@ public record FilePolicy(
   public Map<FilePath, FilePath> substitutes() {
     Map<FilePath, FilePath> found = new HashMap<>(hidden.secretFiles().substitutes());
     found.keySet().removeIf(file -> !SecretFiles.isSecretFileRule(rules.effectiveRule(file)));
+    found.putAll(setup.substitutes);
     return found;
   }
 }

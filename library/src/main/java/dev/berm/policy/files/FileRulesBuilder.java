@@ -15,6 +15,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -41,6 +42,9 @@ final class FileRulesBuilder {
 
   /** The user's files of tools' settings, which a grant shows only without their secrets. */
   final Set<FilePath> settingsFiles = new TreeSet<>();
+
+  /** The links among the user's settings and their targets, which every run protects. */
+  final Set<FilePath> linkedSettings = new HashSet<>();
 
   /** The grants of the system's own files. */
   final List<FilePath> system = new ArrayList<>();

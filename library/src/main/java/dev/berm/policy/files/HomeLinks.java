@@ -121,6 +121,9 @@ final class HomeLinks implements FolderWalk.Visitor {
   }
 
   private void protectTarget(ResolvedPath resolved) {
+    for (ResolvedPath.Link link : resolved.links()) {
+      builder.linkedSettings.addAll(List.of(link.path(), resolved.real()));
+    }
     if (!resolved.links().isEmpty() && builder.isChangeable(resolved)) {
       builder.protect(resolved, RULE);
     }

@@ -2,7 +2,6 @@ package dev.berm.policy.files;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.berm.BermException;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -16,11 +15,8 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.git.format.Repository;
 import dev.berm.git.format.StagedFiles;
-import dev.berm.os.NoFollowDirs;
-import dev.berm.os.Sha256;
 import dev.berm.policy.secret.KeyFinder;
 import dev.berm.policy.secret.StoredKeys;
-import dev.berm.state.FolderLock;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -52,7 +48,7 @@ public final class SecretFiles {
   private final SecretLocations locations;
   private final SecretHistory history;
   private final Queue<Runnable> pendingWrites;
-  private final FilePath substituteFolder;
+  private final SubstituteFiles stored;
   private final Map<FilePath, FilePath> substitutes = new ConcurrentHashMap<>();
   private final Map<FilePath, StagedFiles> indexes = new HashMap<>();
 
@@ -68,7 +64,7 @@ public final class SecretFiles {
     this.pendingWrites = builder.pendingWrites;
     this.locations = locations;
     this.history = new SecretHistory(builder.project);
-    this.substituteFolder = builder.project.state().child("stand-ins");
+    this.stored = new SubstituteFiles(builder.project);
   }
 
   static SecretFiles hide(
@@ -328,7 +324,9 @@ public final class SecretFiles {
     }
     substitutes.remove(file);
     if (shown.length > 0 && kind != SecretNames.Kind.STATE) {
-      substitutes.put(file, store(shown, Stat.of(file).map(Stat::mode).orElse(0)));
+      int mode = Stat.of(file).map(Stat::mode).orElse(0);
+      substitutes.put(
+          file, stored.store(shown, mode, launched ? Runnable::run : pendingWrites::add));
     }
     return new Mask(rule(kind, denied), substitute(file));
   }
@@ -344,29 +342,6 @@ public final class SecretFiles {
         .filter(file -> SecretNames.TABLE.kindOf(file).equals(Optional.of(SecretNames.Kind.AGENT)))
         .sorted()
         .toList();
-  }
-
-  /** Named by its content, since another run may have the earlier one mounted. */
-  private FilePath store(byte[] content, int mode) {
-    boolean executable = (mode & 0100) != 0;
-    FilePath file = substituteFolder.child(Sha256.hex(content) + (executable ? "x" : ""));
-    if (launched) {
-      write(file, content, executable);
-    } else {
-      pendingWrites.add(() -> write(file, content, executable));
-    }
-    return file;
-  }
-
-  private void write(FilePath file, byte[] content, boolean executable) {
-    try (Fd _ = FolderLock.await(substituteFolder)) {
-      if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
-        NoFollowFiles.replace(file, out -> out.write(content));
-        NoFollowDirs.setMode(file, executable ? 0555 : 0444);
-      }
-    } catch (IOException e) {
-      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
-    }
   }
 
   Map<FilePath, FilePath> substitutes() {

@@ -91,6 +91,15 @@ public final class SecretNames {
         .isPresent();
   }
 
+  /** Whether a file of this name is hidden, or is if its content is of the kind. */
+  public boolean mayHoldSecrets(FilePath file) {
+    return mayMatch(file.name()) && kindOf(file).isPresent();
+  }
+
+  boolean isInKeyFolder(FilePath path) {
+    return !Collections.disjoint(path.names(), folders);
+  }
+
   Optional<Kind> kindOf(FilePath file) {
     Kind found = null;
     for (Kind kind : kinds.matching(file)) {

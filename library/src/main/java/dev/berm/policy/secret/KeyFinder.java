@@ -92,6 +92,19 @@ public final class KeyFinder {
     return List.copyOf(finder.found.values());
   }
 
+  /** Those matches that are random text, or that a shell's NAME=VALUE assigns. */
+  static List<Match> literalsIn(String text) {
+    return in(text, false).stream().filter(match -> isLiteral(text, match)).toList();
+  }
+
+  private static boolean isLiteral(String text, Match match) {
+    String value = text.substring(match.start, match.end);
+    String before = text.substring(text.lastIndexOf('\n', match.start) + 1, match.start);
+    return value.matches("[\\w.+/=@!#%~-]+")
+        && ((Placeholder.looksRandom(value) && value.matches(".*\\d.*"))
+            || before.matches("\\s*(export +|readonly +)?[A-Z][A-Z0-9_]*=[\"']?"));
+  }
+
   private void named(MatchResult match) {
     nested = match.end() < lastEnd ? nested + 1 : 0;
     if (nested > MAX_NESTED) {

@@ -43,6 +43,42 @@ public final class Placeholder {
     return rowOf(value).map(row -> row.from(1)).orElse(List.of());
   }
 
+  /** Replaces each key that has a well-known prefix. Quick enough for a long conversation. */
+  public static String withoutKnownKeys(String text) {
+    String result = text;
+    for (DataFile.Row row : Known.PREFIXES) {
+      String prefix = row.word(0);
+      StringBuilder out = new StringBuilder();
+      int copied = 0;
+      for (int at = result.indexOf(prefix); at >= 0; ) {
+        int end = at + prefix.length();
+        while (end < result.length() && isInKey(result.charAt(end))) {
+          end++;
+        }
+        if (end - at >= prefix.length() + RANDOM_RUN
+            && startsWord(result, at)
+            && !result.substring(at, end).contains(Secret.PLACEHOLDER_START)) {
+          out.append(result, copied, at).append(prefix).append(Secret.placeholderOf(prefix));
+          copied = end;
+        }
+        at = result.indexOf(prefix, end);
+      }
+      result = copied == 0 ? result : out.append(result, copied, result.length()).toString();
+    }
+    return result;
+  }
+
+  private static boolean isInKey(char c) {
+    return kindOf(c) != 0 || c == '_' || c == '-';
+  }
+
+  /** Not inside base64, where any letters turn up. In JSON, a line break is written "\n". */
+  private static boolean startsWord(String text, int at) {
+    char before = at == 0 ? ' ' : text.charAt(at - 1);
+    return !(isInKey(before) || before == '+' || before == '/')
+        || (at > 1 && text.charAt(at - 2) == '\\');
+  }
+
   /** Stands for a key. */
   static String ofKey(String name, String value) {
     return prefixOf(value) + Secret.placeholderOf(name);

@@ -62,8 +62,21 @@ public final class StoredKeys {
 
   /** The file's name is as the user knows it. */
   public StoredKeys(String file, String text, boolean logins) {
+    this(file, text, KeyFinder.in(text, logins));
+  }
+
+  /** For a script or prose, where most that follows a name such as "token" is no key. */
+  public static StoredKeys inCode(String file, String text) {
+    return new StoredKeys(file, text, KeyFinder.literalsIn(text));
+  }
+
+  /** For a file that is not searched. */
+  public static StoredKeys none(String text) {
+    return new StoredKeys("", text, List.of());
+  }
+
+  private StoredKeys(String file, String text, List<KeyFinder.Match> matches) {
     this.text = text;
-    List<KeyFinder.Match> matches = KeyFinder.in(text, logins);
     boolean placed = matches.size() <= MAX_PLACED;
     if (!matches.isEmpty() && placed) {
       // A key in a file that cannot be parsed is replaced all the same, and goes to no host.

@@ -16,6 +16,8 @@ import dev.berm.core.rules.SettingSource;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.NetworkAudit.Refusal;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.agent.AgentFolder;
+import dev.berm.policy.agent.ResumeCommand;
 import dev.berm.policy.plan.SigningStubs;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
@@ -52,6 +54,8 @@ public final class Remedies {
   private final Project project;
   private final NetworkAudit traffic;
   private final Map<FilePath, RuleSource> blank = new TreeMap<>();
+  private final List<AgentFolder> agents;
+  private final long started = System.currentTimeMillis() * 1_000_000;
   private boolean opensAreKnown;
 
   /** Starts to watch the clients whose connections are refused. */
@@ -63,6 +67,7 @@ public final class Remedies {
     this.project = resolved.project();
     this.traffic = traffic;
     this.request = request;
+    this.agents = resolved.agentFolders();
     this.hosts = new RefusedHosts(host, policy, log.id(), request.command());
     if (!resolved.project().isHosted()) {
       traffic.observe(hosts);
@@ -74,8 +79,9 @@ public final class Remedies {
    *
    * @param summary what was refused, each with its own remedy
    * @param retry if the command failed, the one that would succeed, after any warning about it
+   * @param resume the command that goes on with an agent's conversation, unless the retry does
    */
-  public record Advice(List<String> summary, List<String> retry) {}
+  public record Advice(List<String> summary, List<String> retry, Optional<String> resume) {}
 
   /** Call this when the command has ended, and the session's services have not. */
   public void noteOpened(BlankFiles blanks, HiddenFiles hidden) {
@@ -129,8 +135,11 @@ public final class Remedies {
             missing.add(PolicyKey.PROFILES, name);
           });
     }
+    Optional<List<String>> resuming = resuming();
+    Optional<String> resume =
+        resuming.flatMap(this::resumeCommand).map(line -> "to resume in the sandbox: " + line);
     if (!failed || request.command().isEmpty()) {
-      return new Advice(summary, List.of());
+      return new Advice(summary, List.of(), resume);
     }
     hosts.addTo(missing, refusals, request.command());
     if (writes.filter(all -> all.contains(SigningStubs.SSH_FAILED)).isPresent()) {
@@ -141,10 +150,28 @@ public final class Remedies {
       files.add(missing, FilePath.of(path.value()), path.key().equals(PolicyKey.WRITE.path()));
     }
     List<String> retry = new ArrayList<>(missing.notes());
-    if (!missing.grants().isEmpty()) {
-      retry.add(rerun(missing));
+    if (missing.grants().isEmpty()) {
+      return new Advice(summary, retry, resume);
     }
-    return new Advice(summary, retry);
+    retry.add(rerun(missing, resuming.orElse(request.command())));
+    return new Advice(summary, retry, Optional.empty());
+  }
+
+  private Optional<List<String>> resuming() {
+    Optional<List<String>> words = Optional.empty();
+    for (int i = 0; words.isEmpty() && i < agents.size(); i++) {
+      words = ResumeCommand.after(agents.get(i).agent(), request.command(), project, started);
+    }
+    return words;
+  }
+
+  /** Without --continue, since a reviewed run finds a conversation's held changes itself. */
+  private Optional<String> resumeCommand(List<String> words) {
+    return request
+        .options()
+        .map(own -> own.stream().filter(word -> !word.startsWith(RunRequest.CONTINUE)).toList())
+        .map(own -> join(List.of("run"), own, List.of("--"), words))
+        .flatMap(new PastedCommand(host, log::redact)::berm);
   }
 
   /**
@@ -222,13 +249,13 @@ public final class Remedies {
     });
   }
 
-  private String rerun(MissingGrants missing) {
+  private String rerun(MissingGrants missing, List<String> command) {
     PastedCommand pasted = new PastedCommand(host, log::redact);
     String prefix =
         missing.has(PolicyKey.SSH_AGENT) ? pasted.sshAgentPrefix(missing.sshKeys()) : "";
     return request
         .options()
-        .map(own -> join(List.of("run"), own, missing.words(), List.of("--"), request.command()))
+        .map(own -> join(List.of("run"), own, missing.words(), List.of("--"), command))
         .flatMap(pasted::berm)
         .map(line -> "to allow that and try again: " + prefix + line)
         .orElse("to allow that, run it again with: " + TerminalEscaper.command(missing.words()));

@@ -252,6 +252,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     boolean needsSubstitute =
         substitutes.isPresent()
             && !SecretFiles.isSecretFileRule(rule)
+            && !masks.showsPlaceholders(path)
             && Stat.is(path, Stat.Kind.FILE);
     if (needsSubstitute || maybeTracked.contains(path)) {
       for (Repository repository : SecretFiles.repositoryOf(path).stream().toList()) {

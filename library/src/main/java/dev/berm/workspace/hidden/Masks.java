@@ -11,6 +11,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.os.Diagnostics;
+import dev.berm.policy.files.AgentSetup;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.files.SecretFiles;
 import dev.berm.policy.plan.GitFiles;
@@ -26,6 +27,7 @@ import java.util.Set;
 final class Masks {
   private final FilePath root;
   private final FileRules rules;
+  private final AgentSetup setup;
   private final Plan plan;
   private final Optional<LiveMounts> mounts;
   private final Diagnostics diagnostics;
@@ -45,6 +47,7 @@ final class Masks {
       Diagnostics diagnostics) {
     this.root = project.root();
     this.rules = policy.rules();
+    this.setup = policy.setup();
     this.plan = plan;
     this.mounts = mounts;
     this.diagnostics = diagnostics;
@@ -78,14 +81,18 @@ final class Masks {
 
   /** Like the other mount operations here, returns whether it succeeded. */
   boolean mask(FilePath path, Stat stat, FileRule rule) {
-    boolean blank = rule.effect() == FileRule.Effect.HIDE_AS_EMPTY;
-    return mount(path, stat, "hide", live -> live.mask(path, blank));
+    return mask(path, stat, new SecretFiles.Mask(rule, setup.substitute(path)));
   }
 
   boolean mask(FilePath path, Stat stat, SecretFiles.Mask mask) {
+    boolean blank = mask.rule().effect() == FileRule.Effect.HIDE_AS_EMPTY;
     return mask.substitute().isEmpty()
-        ? mask(path, stat, mask.rule())
+        ? mount(path, stat, "hide", live -> live.mask(path, blank))
         : mount(path, stat, "hide", live -> live.bind(mask.substitute().get(), path, false));
+  }
+
+  boolean showsPlaceholders(FilePath path) {
+    return setup.substitute(path).isPresent();
   }
 
   boolean protect(FilePath path, Stat stat) {
