@@ -156,7 +156,8 @@ static int make_call(struct file_call *request) {
     zone = OUTSIDE;
   }
   // The gate reopens a standard stream's file, since only init's Landlock domain has a rule for it.
-  bool reopens = request->operation == OPEN && target->file >= 0 && S_ISREG(target->status.st_mode);
+  bool reopens = request->operation == OPEN && target->file >= 0 &&
+                 S_ISREG(target->status.st_mode) && !target->path_class.read_only;
   if (zone <= FREE && may_proceed(request) && !reopens && !may_reparent(request)) {
     return PROCEED;
   }

@@ -44,9 +44,9 @@ static int make_link(struct file_call *request) {
 
 static int move(struct file_call *request) {
   struct place *source = &request->source.place, *target = &request->target.place;
-  // The gated root would move along, to a path that is not in the table.
-  if ((source->path_class.zone != GATED && is_above_a_gated_root(source->path)) ||
-      (target->path_class.zone != GATED && is_above_a_gated_root(target->path))) {
+  // The grant would move along, to a path that is not in the table.
+  if ((source->path_class.zone != GATED && is_above_a_grant(source->path)) ||
+      (target->path_class.zone != GATED && is_above_a_grant(target->path))) {
     return EBUSY;
   }
   int error = errno_of(syscall(SYS_renameat2, source->folder, entry_name(source).text,

@@ -84,23 +84,48 @@ static void adopt_listener(int listener) {
   }
 }
 
+static bool is_request(const struct message *request, const char *name, size_t fds) {
+  return request->words == 1 && request->fds == fds && strcmp(request->word[0], name) == 0;
+}
+
+static void reply(bool ok) { send_words_on(requests, ok ? "ok" : "no", sizeof "ok", NULL, 0, 0); }
+
+// With both locks, no call is between its look-up and its change when the table is replaced.
+static bool reload_table(void) {
+  struct question question;
+  begin_question(&question, "table", "/");
+  lock_supervisor();
+  lock_names(true);
+  struct answer answer = ask_supervisor(&question, true);
+  unlock_names();
+  unlock_supervisor();
+  return answer.verdict == DONE && answer.value == 0;
+}
+
 // listener [listener], from a command; and from the supervisor:
 // call NUMBER ID THREAD ARGUMENT*6 [listener]
 // flush, which is answered once every finished file has been judged and recorded
+// reload, which is answered once the supervisor's new table is in force
+// gated-mount [mount]
 static bool serve_request(void) {
   struct pollfd from[] = {{from_commands, POLLIN, 0}, {requests, POLLIN, 0}};
   struct message request = {0};
   bool open = poll(from, 2, -1) > 0 && receive_on(from[from[0].revents == 0].fd, &request);
-  if (open && request.fds == 1 && request.words == 1) {
+  if (open && is_request(&request, "listener", 1)) {
     adopt_listener(take_fd(&request, 0));
   } else if (open && request.fds == 1 && request.words == 10) {
     struct call call = forwarded_call(&request);
     answer_call(&call, handle_gated_call(&call, (int)number(request.word[1])));
+  } else if (open && is_request(&request, "gated-mount", 1)) {
+    reply(add_gated_mount(request.fd[0]));
+  } else if (open && is_request(&request, "reload", 0)) {
+    start_successor();
+    reply(reload_table());
   } else if (open) {
     start_successor();
     submit_staged(false);
     record_results(false);
-    send_words_on(requests, "flushed", sizeof "flushed", NULL, 0, 0);
+    reply(true);
   }
   free_message(&request);
   return open;

@@ -159,7 +159,7 @@ void clear_place(struct place *place) {
   place->slash = place->unlinked = place->deep = false;
   place->status.st_mode = 0;
   place->name[0] = place->path[0] = 0;
-  place->path_class = (struct path_class){OUTSIDE, false, 0, 0};
+  place->path_class = (struct path_class){.zone = OUTSIDE};
 }
 
 int find_open(const struct call *call, int fd, struct place *place) {

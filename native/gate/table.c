@@ -16,6 +16,7 @@ enum kind {
   PLAIN_ROOT = PLAIN,
   GATED_ROOT = GATED,
   DEVICE,
+  READ_ONLY,
   JOURNAL,
   PATH,
   NAME,
@@ -24,20 +25,22 @@ enum kind {
   EXEMPT
 };
 enum { KINDS = EXEMPT + 1 };
-static const char *const KIND_NAME[KINDS] = {"",     "free", "plain", "gated", "device", "journal",
-                                             "path", "name", "leaf",  "git",   "exempt"};
+static const char *const KIND_NAME[KINDS] = {"",       "free",      "plain",   "gated",
+                                             "device", "read-only", "journal", "path",
+                                             "name",   "leaf",      "git",     "exempt"};
 
 struct row {
   char *text;
   size_t length;
   bool pattern;
-  uint64_t mount; // of a gated root that is one, and else zero
 };
 
 static struct rows {
   struct row *row;
   size_t count;
 } table[KINDS];
+static uint64_t *gated_mount; // every one that has ever been, since a root can be renamed
+static size_t gated_mounts;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 
 static uint64_t mount_of(int folder, const char *path, uint64_t attribute) {
@@ -48,21 +51,25 @@ static uint64_t mount_of(int folder, const char *path, uint64_t attribute) {
              : 0;
 }
 
-// A root may have been renamed when the table is replaced, so the first table's mount ids are kept.
-static void note_mounts(struct rows *roots) {
-  for (size_t i = 0; i < roots->count; i++) {
-    roots->row[i].mount = i < table[GATED_ROOT].count
-                              ? table[GATED_ROOT].row[i].mount
-                              : mount_of(AT_FDCWD, roots->row[i].text, STATX_ATTR_MOUNT_ROOT);
+static bool add_mount_id(uint64_t mount) {
+  pthread_rwlock_wrlock(&rwlock);
+  uint64_t *more = realloc(gated_mount, (gated_mounts + 1) * sizeof *more);
+  if (more != NULL) {
+    gated_mount = more;
+    gated_mount[gated_mounts++] = mount;
   }
+  pthread_rwlock_unlock(&rwlock);
+  return more != NULL;
 }
+
+bool add_gated_mount(int fd) { return add_mount_id(mount_of(fd, "", 0)); }
 
 bool is_in_a_gated_mount(int fd) {
   uint64_t mount = mount_of(fd, "", 0);
   bool found = mount == 0;
   pthread_rwlock_rdlock(&rwlock);
-  for (size_t i = 0; i < table[GATED_ROOT].count; i++) {
-    found |= table[GATED_ROOT].row[i].mount == mount;
+  for (size_t i = 0; i < gated_mounts; i++) {
+    found |= gated_mount[i] == mount;
   }
   pthread_rwlock_unlock(&rwlock);
   return found;
@@ -104,7 +111,7 @@ static bool add(struct rows *all, const char *name, const char *text, size_t mos
     return false;
   }
   struct row *row = &all[kind].row[all[kind].count++];
-  *row = (struct row){strdup(text), strlen(text), strpbrk(text, "*?[") != NULL, 0};
+  *row = (struct row){strdup(text), strlen(text), strpbrk(text, "*?[") != NULL};
   return row->text != NULL;
 }
 
@@ -114,12 +121,16 @@ bool replace_table(char **word, size_t words) {
   for (size_t i = 0; ok && i < words; i += 2) {
     ok = add(next, word[i], word[i + 1], words / 2);
   }
+  static bool has_table;
+  for (size_t i = 0; ok && !has_table && i < next[GATED_ROOT].count; i++) {
+    ok = add_mount_id(mount_of(AT_FDCWD, next[GATED_ROOT].row[i].text, STATX_ATTR_MOUNT_ROOT));
+  }
+  has_table = true;
   if (!ok) {
     forget(next);
     return false;
   }
   pthread_rwlock_wrlock(&rwlock);
-  note_mounts(&next[GATED_ROOT]);
   forget(table);
   memcpy(table, next, sizeof table);
   pthread_rwlock_unlock(&rwlock);
@@ -206,18 +217,21 @@ static bool is_within(const char *path, const char *folder, size_t length) {
   return length == 1 ? *path == '/' : strncmp(path, folder, length) == 0 && ends_name(path[length]);
 }
 
-bool is_above_a_gated_root(const char *path) {
+bool is_above_a_grant(const char *path) {
   bool found = false;
   pthread_rwlock_rdlock(&rwlock);
   for (size_t i = 0; !found && i < table[GATED].count; i++) {
     found = is_within(table[GATED].row[i].text, path, strlen(path));
+  }
+  for (size_t i = 0; !found && i < table[READ_ONLY].count; i++) {
+    found = is_within(table[READ_ONLY].row[i].text, path, strlen(path));
   }
   pthread_rwlock_unlock(&rwlock);
   return found;
 }
 
 struct path_class look_up(const char *path) {
-  struct path_class found = {OUTSIDE, false, 0, 0};
+  struct path_class found = {.zone = OUTSIDE};
   size_t longest = 0;
   pthread_rwlock_rdlock(&rwlock);
   for (enum zone zone = FREE; zone <= GATED; zone++) {
@@ -227,6 +241,12 @@ struct path_class look_up(const char *path) {
         longest = root->length;
         found.zone = zone;
       }
+    }
+  }
+  for (size_t i = 0; i < table[READ_ONLY].count; i++) {
+    const struct row *row = &table[READ_ONLY].row[i];
+    if (row->length >= longest && is_within(path, row->text, row->length)) {
+      found = (struct path_class){.zone = OUTSIDE, .read_only = true};
     }
   }
   for (size_t i = 0; i < table[JOURNAL].count; i++) {

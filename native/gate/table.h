@@ -3,6 +3,7 @@
 //   plain ROOT    the sandbox's own, but above the user's files, so that Landlock cannot grant it
 //   free ROOT     the sandbox's own, and granted by Landlock
 //   device PATH   granted by Landlock, but no root: its modes are not the sandbox's to change
+//   read-only PATH  a mount in which nothing may change, even if its flags allow that
 //   journal PATH  where Landlock lets the gate save old versions, which it must do for no caller
 // Beneath a gated root, the supervisor is asked about:
 //   path PATH     this path, and those above and beneath it
@@ -23,6 +24,7 @@ struct path_class {
   bool judged;
   size_t git_folder; // the length of the innermost folder that a "git" row was found in, or zero
   int error;         // why that could not be told
+  bool read_only;    // the zone is OUTSIDE, by such a row
 };
 
 bool replace_table(char **word, size_t words);
@@ -30,7 +32,12 @@ struct path_class look_up(const char *path);
 
 // Whether an open file is in a gated root's mount, whatever path leads there now.
 bool is_in_a_gated_mount(int fd);
-bool is_above_a_gated_root(const char *path);
+
+// The first table's gated roots count by themselves, and those of later tables only through this.
+bool add_gated_mount(int fd);
+
+// Whether a gated root or a read-only mount is at or beneath a path.
+bool is_above_a_grant(const char *path);
 bool is_judged_name(const char *name);
 
 // Whether a file is in a mount of the sandbox's. A standard stream is in one of the host's, where

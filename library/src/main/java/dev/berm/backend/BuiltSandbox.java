@@ -44,6 +44,11 @@ public final class BuiltSandbox implements AutoCloseable {
     return handle.socketPlacement();
   }
 
+  /** Empty where a running sandbox can be granted no further file. */
+  public Optional<LiveView> liveView() {
+    return handle.liveView();
+  }
+
   public Optional<WriteGate> gate() {
     return handle.gate();
   }

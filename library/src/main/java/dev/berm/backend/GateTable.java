@@ -10,6 +10,7 @@ import dev.berm.git.filter.GitNames;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -31,6 +32,10 @@ public final class GateTable {
 
   /** With {@code ownDevices}, /dev and /proc are the sandbox's own. */
   public GateTable(SandboxSpec.FileAccess files, Plan plan, boolean ownDevices) {
+    this(files, plan, ownDevices, false);
+  }
+
+  private GateTable(SandboxSpec.FileAccess files, Plan plan, boolean ownDevices, boolean live) {
     this.ownDevices = ownDevices;
 
     for (Mount mount : plan.mounts()) {
@@ -41,7 +46,10 @@ public final class GateTable {
     for (Mount mount : plan.mounts()) {
       if (mount.kind().isWritable()) {
         FilePath root = mount.path();
-        boolean plain = enclosesGated(root) || (ownDevices && enclosesReadGrant(mount, plan));
+        boolean plain =
+            enclosesGated(root)
+                || (live && mayEncloseLiveGrant(mount))
+                || (ownDevices && enclosesReadGrant(mount, plan));
         makesCalls |= plain;
         add(gated.contains(root) ? "gated" : plain ? "plain" : "free", root);
       }
@@ -66,6 +74,40 @@ public final class GateTable {
     return table;
   }
 
+  /**
+   * For a sandbox whose grants may change while it runs.
+   *
+   * @param revoked mounts that were gated, and that stay writable while a file in them is open for
+   *     that
+   */
+  public static GateTable forLiveGrants(
+      SandboxSpec.FileAccess files, Plan plan, List<FilePath> revoked) {
+    GateTable table = new GateTable(files, plan, true, true);
+    table.add("read-only", MountEditor.CLOSED);
+    revoked.forEach(path -> table.add("read-only", path));
+    for (Mount mount : plan.mounts()) {
+      // By renaming a folder above a grant, the sandbox would take it out of Berm's reach.
+      Optional<Mount> parent = mount.parent();
+      if (isUsersReadGrant(mount)
+          && parent.isPresent()
+          && !parent.get().kind().showsHost()
+          && !parent.get().path().equals(mount.path().parent())) {
+        table.add("read-only", mount.path());
+      }
+    }
+    return table;
+  }
+
+  /** Landlock's right to write such a folder would reach each grant that is later mounted in it. */
+  private boolean mayEncloseLiveGrant(Mount folder) {
+    return !gated.isEmpty() && !folder.kind().showsHost() && !folder.path().within(DEVICES);
+  }
+
+  private static boolean isUsersReadGrant(Mount mount) {
+    return mount.kind() == Mount.Kind.READ
+        && mount.rule().layer().compareTo(SettingSource.PROFILE) > 0;
+  }
+
   private boolean enclosesGated(FilePath folder) {
     for (FilePath root : gated) {
       if (root.within(folder)) {
@@ -81,9 +123,7 @@ public final class GateTable {
       return false;
     }
     for (Mount mount : plan.mounts()) {
-      if (mount.kind() == Mount.Kind.READ
-          && mount.rule().layer().compareTo(SettingSource.PROFILE) > 0
-          && mount.path().within(folder.path())) {
+      if (isUsersReadGrant(mount) && mount.path().within(folder.path())) {
         return true;
       }
     }

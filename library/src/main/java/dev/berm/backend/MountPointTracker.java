@@ -31,16 +31,25 @@ public final class MountPointTracker implements AutoCloseable {
 
   private @Nullable Fd lock;
 
-  /** Call this before the first mount. */
+  /** Call this before the first mount, and after a running sandbox has lost some. */
   public void prepare(Plan plan) {
+    update(plan, true);
+  }
+
+  /** Call this before a running sandbox gets further mounts. */
+  void add(Plan plan) {
+    update(plan, false);
+  }
+
+  private void update(Plan plan, boolean sweeps) {
     FilePath home = plan.privateHome();
     FilePath notes = home.parent().child("placeholders.v1");
     NavigableSet<FilePath> needed = neededBy(plan);
     try {
       NoFollowFiles.makeFolders(notes);
-      Fd folder = NoFollowFiles.open(notes);
+      Fd folder = lock != null ? lock : NoFollowFiles.open(notes);
       lock = folder;
-      if (folder.tryLock()) {
+      if (sweeps && folder.tryLock()) {
         sweep(notes, home, needed);
       }
       folder.lockShared();

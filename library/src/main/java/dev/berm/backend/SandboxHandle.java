@@ -64,6 +64,11 @@ public interface SandboxHandle extends AutoCloseable {
     return Optional.empty();
   }
 
+  /** Empty where a running sandbox can be granted no further file. */
+  default Optional<LiveView> liveView() {
+    return Optional.empty();
+  }
+
   /** Both ends of a new terminal, where init cannot open them itself. */
   default List<Fd> terminal() throws IOException {
     return List.of();

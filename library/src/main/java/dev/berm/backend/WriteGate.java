@@ -24,7 +24,7 @@ import java.util.Optional;
 /** The supervisor's connections to the write gate in a sandbox's first process. See gate.h. */
 public final class WriteGate implements AutoCloseable {
   private final Project project;
-  private final GateTable table;
+  private volatile GateTable table;
   private final Landlock landlock;
   private final Fd questions;
 
@@ -39,6 +39,7 @@ public final class WriteGate implements AutoCloseable {
   private final List<Fd> journal = new ArrayList<>();
 
   private Optional<Fd> store = Optional.empty();
+  private Optional<FilePath> storePath = Optional.empty();
   private boolean started;
 
   /** The connection is that of an init which has connected by itself. This owns it. */
@@ -87,6 +88,7 @@ public final class WriteGate implements AutoCloseable {
     journal.addAll(List.of(log.duplicate(), ends.second()));
     if (!toSend.isEmpty()) {
       table.addJournal(savedVersions);
+      storePath = Optional.of(savedVersions);
       store = Optional.of(NoFollowFiles.open(savedVersions));
       journal.addAll(List.of(NoFollowFiles.open(FilePath.ROOT), store.get()));
     }
@@ -191,11 +193,33 @@ public final class WriteGate implements AutoCloseable {
     }
   }
 
+  /** Call this while the gate waits for the answer that will carry the table. */
+  public void setTable(GateTable next) {
+    storePath.ifPresent(next::addJournal);
+    table = next;
+  }
+
+  /** Has the gate stop all calls and ask for the table, and returns once it has the answer. */
+  public void reload() throws IOException {
+    request(List.of(), "reload");
+  }
+
+  /** Tells the gate of a mount in a gated root, which it must never take for the sandbox's own. */
+  void noteMount(Fd mount) throws IOException {
+    request(List.of(mount), "gated-mount");
+  }
+
+  private synchronized void request(List<Fd> fds, String name) throws IOException {
+    requests.send(fds, name);
+    if (requests.receive(100).filter(reply -> reply.words().equals(List.of("ok"))).isEmpty()) {
+      throw new IOException("the write gate has ended");
+    }
+  }
+
   /** Returns once every finished file has been filtered and journaled, or the sandbox has ended. */
-  public synchronized void flush() {
+  public void flush() {
     try {
-      requests.send(List.of(), "flush");
-      requests.receive(100);
+      request(List.of(), "flush");
     } catch (IOException _) {
       // Init has exited, and it flushes the gate before it does.
     }

@@ -3,9 +3,12 @@ package dev.berm.git;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.git.format.Repository;
+import java.util.Collections;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /**
  * Git's files and folders at launch.
@@ -32,4 +35,23 @@ public record GitLocations(
 
   /** Where the sandbox finds the copy of the user's settings. */
   public static final FilePath SYSTEM_CONFIG = FilePath.of("/etc/gitconfig");
+
+  /** With those of a grant that was given later. */
+  public GitLocations plus(GitLocations more) {
+    return new GitLocations(
+        union(folders, more.folders),
+        Stream.concat(repositories.stream(), more.repositories.stream()).distinct().toList(),
+        union(workTrees, more.workTrees),
+        named,
+        union(configs, more.configs),
+        union(redacted, more.redacted),
+        union(usersRemotes, more.usersRemotes),
+        union(remotes, more.remotes));
+  }
+
+  private static NavigableSet<FilePath> union(Set<FilePath> first, Set<FilePath> second) {
+    NavigableSet<FilePath> all = new TreeSet<>(first);
+    all.addAll(second);
+    return Collections.unmodifiableNavigableSet(all);
+  }
 }

@@ -55,6 +55,11 @@ public record EffectivePolicy(
         settings, files, network, requests, commands, List.copyOf(all), variables, limits);
   }
 
+  public EffectivePolicy withFiles(FilePolicy other) {
+    return new EffectivePolicy(
+        settings, other, network, requests, commands, secrets, variables, limits);
+  }
+
   public Set<String> profiles() {
     return new TreeSet<>(settings.all(PolicyKey.PROFILES).stream().map(Setting::value).toList());
   }

@@ -13,6 +13,11 @@ public interface GrantEnforcer {
     /** Returns lines for the user, on anything that the grants themselves do not say. */
     List<String> commit();
 
+    /** Whether a path led through a symbolic link when it was checked. */
+    default boolean passesLinks() {
+      return false;
+    }
+
     /** Releases what a change holds if it was never committed. */
     @Override
     default void close() {}

@@ -93,6 +93,14 @@ public record LiveGrant(Kind kind, String value) {
     return path;
   }
 
+  /** Whether denying this ends another grant, as far as the paths' text tells. */
+  public boolean takesBack(LiveGrant other) {
+    return kind.isFile()
+        ? (other.kind == Kind.WRITE || other.kind == kind)
+            && FilePath.of(other.value).within(FilePath.of(value))
+        : equals(other);
+  }
+
   /** The rule that decisions name once this is granted, or taken back. */
   public RuleSource rule(boolean allows) {
     String command = (allows ? "berm allow " : "berm deny ") + this;

@@ -125,16 +125,10 @@ public final class Backends {
       option(policy.settings(), name)
           .ifPresent(set -> options.put(name, new BackendOption(set.value(), set.origin())));
     }
-    FilePolicy files = policy.files();
     return new SandboxSpec(
         resolved.host(),
         resolved.project(),
-        new SandboxSpec.FileAccess(
-            files.rules(),
-            files.pinnedLinks(),
-            files.git(),
-            SecretNames.TABLE.fileNames(),
-            SecretNames.TABLE.folderNames()),
+        fileAccess(policy.files()),
         policy.network(),
         policy.limits(),
         policy.variables(),
@@ -146,6 +140,15 @@ public final class Backends {
         agents,
         report,
         attachJournal);
+  }
+
+  static SandboxSpec.FileAccess fileAccess(FilePolicy files) {
+    return new SandboxSpec.FileAccess(
+        files.rules(),
+        files.pinnedLinks(),
+        files.git(),
+        SecretNames.TABLE.fileNames(),
+        SecretNames.TABLE.folderNames());
   }
 
   static Optional<Setting> option(MergedSettings settings, BackendOption.Name name) {

@@ -197,7 +197,7 @@ public final class Doctor {
   }
 
   private void checkSeccomp(Namespaces sandbox, Landlock landlock) {
-    sandbox.confine(landlock, List.of(), Optional.empty());
+    sandbox.confine(landlock, List.of(), Optional.empty(), List.of());
     add("seccomp", State.OK, "the filter applies, with no capabilities and no new privileges");
   }
 

@@ -11,6 +11,7 @@ import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.agent.AgentSecrets;
 import dev.berm.policy.agent.SetupNeeds;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.plan.Planner;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.policy.toolchain.ToolchainSettings;
@@ -62,6 +63,11 @@ public record ResolvedPolicy(
     AgentSecrets stored = new AgentSecrets(host, project, policy, folders);
     return new ResolvedPolicy(
         host, project, policy.with(stored.secrets()), backend, toolchains, folders, stored);
+  }
+
+  ResolvedPolicy withFiles(FilePolicy files) {
+    return new ResolvedPolicy(
+        host, project, policy.withFiles(files), backend, toolchains, agentFolders, agentSecrets);
   }
 
   SecretStore openSecrets() {

@@ -23,7 +23,6 @@ import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.policy.toolchain.NpmPrefix;
@@ -57,7 +56,9 @@ import java.util.function.Supplier;
  * One sandbox from start to end. {@link #run} lists the steps of a run, and an instance is what the
  * {@link Workload} gets while the sandbox and its services are up.
  *
- * @param plan with the variables as a command gets them
+ * @param resolved the policy at launch
+ * @param plan that of the launch, with the variables as a command gets them
+ * @param files the file rules and the mounts as they are now
  */
 public record Session(
     ResolvedPolicy resolved,
@@ -70,6 +71,7 @@ public record Session(
     Optional<Tracer> tracer,
     Optional<GateSession> gate,
     HiddenFiles hidden,
+    FileGrants files,
     LiveGrants grants,
     GrantRequests requests,
     Remedies remedies,
@@ -167,6 +169,15 @@ public record Session(
               JournalSession _ = workspace.takeJournal();
               GateSession gate =
                   workspace.startGate(sandbox, hidden, redacted, refusals, log, diagnostics);
+              FileGrants paths =
+                  new FileGrants(
+                      resolved,
+                      sandbox,
+                      hidden,
+                      redacted,
+                      Optional.ofNullable(gate),
+                      remedies::restart,
+                      diagnostics);
               SandboxNetwork gateway =
                   network.start(
                       sandbox.listeners(),
@@ -174,17 +185,18 @@ public record Session(
                           resolved.host(),
                           project,
                           resolved.backend().name(),
-                          files::rules,
+                          paths::rules,
                           sandbox.socketPlacement()),
                       secrets,
                       traffic)) {
             redacted.follow(hidden, sandbox.liveMounts(), diagnostics);
-            GrantEnforcer paths = LiveGrants.refusing();
+            paths.onChange((rules, _) -> secrets.useRules(rules));
+            tracer.ifPresent(tracing -> paths.onChange(tracing::update));
 
             PrivateWrites privateWrites = new PrivateWrites(host, project, plan, log);
-            LiveGrants grants = new LiveGrants(log, paths, gateway.grants());
+            LiveGrants grants = new LiveGrants(log, paths, gateway.grants(), remedies::noteChange);
             RequestGranter granter =
-                new RequestGranter(files::rules, grants, ruleEditor(resolved, gateway));
+                new RequestGranter(paths::rules, grants, ruleEditor(resolved, gateway));
 
             // Run the command. The services and then the sandbox stop when it returns.
             try (GrantRequests requests =
@@ -202,6 +214,7 @@ public record Session(
                       tracer,
                       Optional.ofNullable(gate),
                       hidden,
+                      paths,
                       grants,
                       requests,
                       remedies,
@@ -209,7 +222,7 @@ public record Session(
               status = workload.run(session);
             }
             remedies.noteOpened(blanks, hidden);
-            privateWrites.report(sandbox.liveMounts(), diagnostics);
+            privateWrites.report(paths.plan(), sandbox.liveMounts(), diagnostics);
           }
         } catch (IOException e) {
           throw new BermException(

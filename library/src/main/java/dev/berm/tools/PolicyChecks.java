@@ -20,8 +20,8 @@ public record PolicyChecks(Session session) implements Preflight {
 
   @Override
   public Optional<RuleDecision> pathDenial(String text, boolean write) {
-    Plan plan = session.plan();
-    FilePolicy files = session.resolved().policy().files();
+    Plan plan = session.files().plan();
+    FilePolicy files = session.files().policy();
     FilePath path = plan.folder().resolve(text);
     Optional<Mount> mount = plan.mountHolding(path);
     if (mount.isPresent()
@@ -47,7 +47,8 @@ public record PolicyChecks(Session session) implements Preflight {
 
   /** Whether the sandbox has a file of its own at a path that is denied outside. */
   private boolean mayWorkInside(FilePath path, Optional<Mount> holder, boolean write) {
-    if (!write && session.plan().mounts().stream().anyMatch(mount -> isBelow(mount, path))) {
+    if (!write
+        && session.files().plan().mounts().stream().anyMatch(mount -> isBelow(mount, path))) {
       return true;
     }
     return holder.isPresent()
@@ -59,7 +60,7 @@ public record PolicyChecks(Session session) implements Preflight {
                   || isInOwnFolder(
                       FilePath.of(holder.get().source())
                           .resolve(path.relativeTo(holder.get().path())));
-          case WRITE -> write && session.resolved().policy().files().overlayRoots().contains(path);
+          case WRITE -> write && session.files().policy().overlayRoots().contains(path);
           default -> false;
         };
   }

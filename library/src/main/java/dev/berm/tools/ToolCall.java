@@ -87,9 +87,9 @@ record ToolCall(
 
   /** A note if the path is in a private folder, which the model may mistake for the user's. */
   String privateFolderNote(String text, boolean write) {
-    Plan plan = sandbox.session().plan();
+    Plan plan = sandbox.session().files().plan();
     FilePath path = plan.folder().resolve(text);
-    FileRules rules = sandbox.session().resolved().policy().files().rules();
+    FileRules rules = sandbox.session().files().rules();
     return plan.mountHolding(path)
         .filter(mount -> mount.kind() == Mount.Kind.PRIVATE || mount.kind() == Mount.Kind.TEMPORARY)
         .map(mount ->

@@ -33,7 +33,8 @@ final class BriefLog {
     events++;
     start = kind.equals("start") ? event : start;
     exit = kind.equals("exit") ? event : exit;
-    if (NOTABLE.contains(kind) || Objects.equals(event.get("verdict"), "denied")) {
+    boolean changesGrant = kind.equals("change") && event.containsKey("grant");
+    if (NOTABLE.contains(kind) || changesGrant || Objects.equals(event.get("verdict"), "denied")) {
       String line = EventText.of(event);
       if (notable.size() < MAX_SHOWN) {
         notable.add(line);

@@ -25,6 +25,12 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
     return RunLog.all(host).stream().filter(run -> run.isOf(project));
   }
 
+  /** The project's live runs, the latest first. It reads no other run's log. */
+  List<RunLog> liveOfProject() {
+    FilePath project = Project.locate(host, arguments.project());
+    return RunLog.all(host).stream().filter(run -> run.isRunning() && run.isOf(project)).toList();
+  }
+
   /**
    * The run that the command's one word names, by the start of its name, or the project's latest.
    */

@@ -2,6 +2,7 @@ package dev.berm.cli.command;
 
 import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
+import dev.berm.audit.RunLog;
 import dev.berm.config.DidYouMean;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
@@ -16,6 +17,7 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.control.RunControl;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.util.List;
@@ -46,7 +48,9 @@ record WhyCommand(HostEnvironment host, Arguments arguments, Console console)
     Answer answer =
         question.equals("host")
             ? aboutHost(resolved.policy(), words.get(1))
-            : aboutFile(resolved, question.equals("write"), words.get(1));
+            : inLiveRun(
+                aboutFile(resolved, question.equals("write"), words.get(1)),
+                question.equals("write"));
     RuleDecision decision = answer.decision;
     if (!decision.allowed() && !question.equals("host") && !resolved.backend().hasMounts()) {
       console.say(
@@ -73,6 +77,28 @@ record WhyCommand(HostEnvironment host, Arguments arguments, Console console)
       answer.note.ifPresent(note -> console.print("  note: " + note));
     }
     return decision.allowed() ? 0 : 1;
+  }
+
+  /** Where berm allow or berm deny has changed a live run's answer, that one counts. */
+  private Answer inLiveRun(Answer atLaunch, boolean write) {
+    if (arguments.runOptions().stream().anyMatch(word -> !word.startsWith(Option.PROJECT + "="))) {
+      return atLaunch; // the question is about a run with those options
+    }
+    for (RunLog run : new RunSelector(host, arguments).liveOfProject()) {
+      try {
+        Optional<RuleDecision> now =
+            new RunControl(run).decide(FilePath.of(atLaunch.target), write);
+        if (now.isPresent()) {
+          String note =
+              "this is about the live run %s; a new run is %s"
+                  .formatted(run.id(), atLaunch.decision.allowed() ? "allowed" : "denied");
+          return new Answer(atLaunch.target, now.get(), atLaunch.opposite, Optional.of(note));
+        }
+      } catch (BermException e) {
+        console.say(e.getMessage());
+      }
+    }
+    return atLaunch;
   }
 
   private static String remedy(RuleDecision decision) {

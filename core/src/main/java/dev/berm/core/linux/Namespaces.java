@@ -181,10 +181,14 @@ public final class Namespaces implements AutoCloseable {
    *
    * @param streams those that the command will be given
    * @param savedVersions the folder into which the write gate links the files that it saves
+   * @param later what Landlock must allow besides the mounts
    */
-  public void confine(Landlock landlock, List<Fd> streams, Optional<Fd> savedVersions) {
+  public void confine(
+      Landlock landlock, List<Fd> streams, Optional<Fd> savedVersions, List<Mount> later) {
+    List<Mount> allowed = new ArrayList<>(mounts);
+    allowed.addAll(later);
     try {
-      landlock.addRules(init, mounts, streams);
+      landlock.addRules(init, allowed, streams);
       landlock.allowLinksInto(init, savedVersions);
       SeccompFilter.apply(init, limiter.usesAffinity(), List.of());
       limiter.watch(mounts);

@@ -64,7 +64,8 @@ public final class Bubblewrap implements Backend {
       listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
       report.apply(spec.limits(), space.limiter()::apply);
       SandboxHandle sandbox =
-          new BubblewrapSandbox(spec, space, listeners, spec.plan(), List.of(), devices);
+          new BubblewrapSandbox(
+              spec, space, listeners, spec.plan(), List.of(), devices, !spec.project().isHosted());
       if (!devices.isEmpty()) {
         report.note(
             "the GPU's driver is within reach, and so are its bugs: "

@@ -1,6 +1,7 @@
 package dev.berm.backend.bubblewrap;
 
 import dev.berm.backend.GateTable;
+import dev.berm.backend.LiveView;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
@@ -15,6 +16,7 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.OverlayRoots;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
@@ -26,6 +28,7 @@ import dev.berm.os.Tty;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Namespaces in which a plan is mounted. gVisor and QEMU run inside one too. */
 public final class BubblewrapSandbox implements SandboxHandle {
@@ -37,6 +40,8 @@ public final class BubblewrapSandbox implements SandboxHandle {
   private final Listeners listeners;
   private final Plan plan;
   private final boolean servesGuest;
+  private final boolean takesLiveGrants;
+  private @Nullable LiveView liveView;
 
   /** A table with no gated root. Whether it needs a gate depends on the command's streams. */
   private Optional<GateTable> ungated = Optional.empty();
@@ -46,6 +51,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
    *
    * @param shared paths to show again under {@link Namespaces#SHARED}, for a guest's file server
    * @param devices the host's devices that the sandbox may use
+   * @param takesLiveGrants whether commands run in these namespaces, for a user who can grant more
    */
   public BubblewrapSandbox(
       SandboxSpec spec,
@@ -53,8 +59,10 @@ public final class BubblewrapSandbox implements SandboxHandle {
       Listeners listeners,
       Plan plan,
       List<FilePath> shared,
-      List<FilePath> devices) {
+      List<FilePath> devices,
+      boolean takesLiveGrants) {
     this.spec = spec;
+    this.takesLiveGrants = takesLiveGrants;
     this.space = space;
     this.plan = plan;
     this.listeners = listeners;
@@ -72,7 +80,10 @@ public final class BubblewrapSandbox implements SandboxHandle {
   private void intercept() {
     OverlayRoots roots = plan.overlayRoots();
     if (roots.control() == WriteControl.GATE) {
-      GateTable table = new GateTable(spec.files(), plan, true);
+      GateTable table =
+          takesLiveGrants
+              ? GateTable.forLiveGrants(spec.files(), plan, List.of())
+              : new GateTable(spec.files(), plan, true);
       if (table.hasGatedRoots()) {
         useGate(table);
       } else if (!spec.project().isHosted() || landlock.forbidsReparenting()) {
@@ -127,11 +138,22 @@ public final class BubblewrapSandbox implements SandboxHandle {
         useGate(table);
       }
     }
-    space.confine(landlock, streams, gate().flatMap(WriteGate::savedVersions));
+    space.confine(landlock, streams, gate().flatMap(WriteGate::savedVersions), roomForLiveGrants());
     interceptor.prepare(space.init());
     if (separateCommands) {
       landlock.addSeparationRules(space.init());
     }
+  }
+
+  /**
+   * A Landlock domain cannot be widened later, so it covers the sandbox's root folder, which has
+   * only what Berm mounts. Commands lack the right to write there, by the gate's own ruleset.
+   */
+  private List<Mount> roomForLiveGrants() {
+    boolean gated =
+        plan.overlayRoots().roots().isEmpty() && gate().isPresent() && ungated.isEmpty();
+    Mount.Kind kind = gated ? Mount.Kind.WRITE : Mount.Kind.READ;
+    return takesLiveGrants ? List.of(Mount.own(kind, FilePath.ROOT, "", "")) : List.of();
   }
 
   /**
@@ -158,6 +180,14 @@ public final class BubblewrapSandbox implements SandboxHandle {
   }
 
   @Override
+  public synchronized Optional<LiveView> liveView() {
+    if (takesLiveGrants && liveView == null) {
+      liveView = new LiveView(plan, space.liveMounts(), sources.mountPoints);
+    }
+    return Optional.ofNullable(liveView);
+  }
+
+  @Override
   public List<Fd> cgroups() {
     return space.cgroups().procsFiles();
   }
@@ -174,6 +204,11 @@ public final class BubblewrapSandbox implements SandboxHandle {
 
   @Override
   public void close() {
+    synchronized (this) {
+      if (liveView != null) {
+        liveView.close();
+      }
+    }
     space.close();
     gate().ifPresent(WriteGate::close);
     sources.close();

@@ -20,7 +20,7 @@ import java.util.Optional;
  * in them, and the upper layers of the caches. It holds their locks until it is closed.
  */
 final class MountSources implements AutoCloseable {
-  private final MountPointTracker mountPoints = new MountPointTracker();
+  final MountPointTracker mountPoints = new MountPointTracker();
   private final List<CacheLayer> caches = new ArrayList<>();
 
   /** Returns the given overlays, and one for each cache that has none among them. */

@@ -83,7 +83,8 @@ public final class Gvisor implements Backend {
       launch.setEngine(
           new Runsc(
               space,
-              new BubblewrapSandbox(spec, space, launch.listeners(), view, List.of(), List.of())));
+              new BubblewrapSandbox(
+                  spec, space, launch.listeners(), view, List.of(), List.of(), false)));
       return start(spec, launch, space, plan, runsc, folder);
     } catch (IOException e) {
       throw new BermException("start " + runsc, e, "run: berm doctor");

@@ -127,7 +127,7 @@ public final class Qemu implements Backend {
     Namespaces space = prefork.take(host, bubblewrap);
     VmmSandbox vmm =
         new VmmSandbox(
-            new BubblewrapSandbox(spec, space, launch.listeners(), around, shared, devices));
+            new BubblewrapSandbox(spec, space, launch.listeners(), around, shared, devices, false));
     launch.setEngine(vmm);
     if (vmm.gate().isPresent()) {
       spec.attachJournal().accept(vmm.gate().get());

@@ -49,8 +49,16 @@ public record FilePolicy(
       MergedSettings settings,
       List<Secret> secrets,
       Capabilities backend) {
+    return of(new FileRulesBuilder(host, project), settings, secrets, backend);
+  }
+
+  static FilePolicy of(
+      FileRulesBuilder builder,
+      MergedSettings settings,
+      List<Secret> secrets,
+      Capabilities backend) {
+    Project project = builder.project;
     boolean maskSockets = backend.needsSocketsMasked();
-    FileRulesBuilder builder = new FileRulesBuilder(host, project);
     if (!project.isHosted()) {
       builder.add(project.root(), PROJECT);
     }

@@ -58,7 +58,15 @@ final class FileRulesBuilder {
 
   private final Map<FileRule.Effect, Set<FilePath>> usersPaths = new HashMap<>();
 
+  /** For a running sandbox, where to scan. At launch, all grants are scanned. */
+  final Optional<GrantScope> scope;
+
   FileRulesBuilder(HostEnvironment host, Project project) {
+    this(host, project, Optional.empty());
+  }
+
+  FileRulesBuilder(HostEnvironment host, Project project, Optional<GrantScope> scope) {
+    this.scope = scope;
     this.host = host;
     this.project = project;
   }

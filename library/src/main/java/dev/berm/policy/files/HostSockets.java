@@ -35,7 +35,7 @@ public final class HostSockets {
   }
 
   /** The sockets that were bound by an absolute path. */
-  static List<FilePath> located() {
+  public static List<FilePath> located() {
     List<FilePath> sockets = new ArrayList<>();
     for (String name : names()) {
       FilePath socket = name.startsWith("/") ? ResolvedPath.real(FilePath.of(name)) : FilePath.ROOT;

@@ -101,6 +101,16 @@ public final class SecretFiles {
     history.save();
   }
 
+  /** Takes over what the instance for a running sandbox's earlier rules has learned. */
+  synchronized void inherit(SecretFiles earlier) {
+    synchronized (earlier) {
+      earlier.substitutes.forEach(substitutes::putIfAbsent);
+      earlier.targets.forEach(targets::putIfAbsent);
+      earlier.visible.forEach(visible::putIfAbsent);
+    }
+    pendingWrites.add(earlier::saveHistory);
+  }
+
   public static boolean isSecretFileRule(FileRule rule) {
     RuleSource reason = rule.rule();
     return reason.layer() == SettingSource.BUILT_IN

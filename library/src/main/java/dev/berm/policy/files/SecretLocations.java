@@ -50,6 +50,11 @@ final class SecretLocations {
     return roots;
   }
 
+  /** Whether a folder is in one such as .aws that the user has granted by name. */
+  boolean isGrantedKeyFolder(FilePath folder) {
+    return folder.withinAny(grantedKeyFolders) && !covers(folder);
+  }
+
   /** The innermost root whose search reaches a folder, if any does. */
   private @Nullable FilePath rootOf(FilePath folder) {
     FilePath at = folder;

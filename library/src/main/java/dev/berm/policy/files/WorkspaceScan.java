@@ -10,6 +10,7 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.GlobIndex;
 import dev.berm.core.rules.PatternRules;
+import dev.berm.core.rules.RuleSource;
 import dev.berm.os.NoFollowDirs;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -108,6 +109,10 @@ final class WorkspaceScan implements FolderWalk.Visitor {
         }
       }
     }
+    builder.scope.ifPresent(scope -> {
+      starts.addAll(scope.paths());
+      starts.removeIf(start -> !scope.contains(start));
+    });
     return starts;
   }
 
@@ -116,6 +121,9 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     for (FilePath start : starts()) {
       if (Stat.is(start, Stat.Kind.FOLDER)) {
         walk.add(start);
+      } else if (builder.scope.isPresent()) {
+        noteSecretFile(start);
+        notePipe(start, Stat.of(start).map(Stat::kind).orElse(Stat.Kind.UNKNOWN));
       }
     }
     walk.finish();
@@ -124,6 +132,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
   @Override
   public boolean enter(FilePath folder) {
     return visited.add(folder)
+        && !(builder.scope.isPresent() && folder.equals(builder.project.root()))
         && !FolderWalk.isKernelFileSystem(folder)
         && !isOutOfReach(folder)
         && (locations.covers(folder)
@@ -173,7 +182,16 @@ final class WorkspaceScan implements FolderWalk.Visitor {
         builder.add(folder.child(name), HostSockets.RULE);
       } else if (entry.kind() == Stat.Kind.LINK && leadingNames.contains(name)) {
         nested.forEach(denial -> protectBehindLink(folder.child(name), denial));
+      } else if (entry.kind() == Stat.Kind.PIPE) {
+        notePipe(folder.child(name), entry.kind());
       }
+    }
+  }
+
+  private void notePipe(FilePath path, Stat.Kind kind) {
+    if (kind == Stat.Kind.PIPE && builder.scope.filter(GrantScope::hidesPipes).isPresent()) {
+      String reason = "with no write gate, a named pipe that is granted during a run is hidden";
+      builder.add(path, new FileRule(FileRule.Effect.HIDE, RuleSource.mandatory(reason)));
     }
   }
 

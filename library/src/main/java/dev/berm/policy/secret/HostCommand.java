@@ -4,7 +4,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.FileRules;
 import dev.berm.os.HostProcess;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
@@ -24,14 +23,14 @@ final class HostCommand {
   private HostCommand() {}
 
   /** The command runs unconfined, so nothing that a sandbox can write may choose what it does. */
-  static String run(HostEnvironment host, FileRules rules, List<String> words) throws IOException {
+  static String run(HostEnvironment host, Predicate<FilePath> mayWrite, List<String> words)
+      throws IOException {
     Predicate<FilePath> writable =
         path ->
             ResolvedPath.of(path)
                 .touches(step ->
-                    rules.mayWrite(step).allowed()
-                        || (!Stat.is(step, Stat.Kind.FOLDER)
-                            && rules.mayWrite(step.parent()).allowed()));
+                    mayWrite.test(step)
+                        || (!Stat.is(step, Stat.Kind.FOLDER) && mayWrite.test(step.parent())));
     List<FilePath> searchPath = host.searchPath().stream().filter(writable.negate()).toList();
     List<String> command = new ArrayList<>(words.stream().map(host::expand).toList());
     String name = command.getFirst();

@@ -7,16 +7,16 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
-import dev.berm.core.rules.FileRules;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the source that a [[secrets]] entry names. No error repeats a value. */
 record SecretSources(
-    HostEnvironment host, MergedSettings settings, FileRules rules, Secret secret) {
+    HostEnvironment host, MergedSettings settings, Predicate<FilePath> mayWrite, Secret secret) {
   private static final int MAX_SIZE = 16 << 10;
   private static final int SHORTEST = 4;
   private static final List<String> AWS_EXPORT = List.of("aws", "configure", "export-credentials");
@@ -73,14 +73,14 @@ record SecretSources(
     // A sandbox may be able to change a link on the way, so that is followed only once.
     boolean linksAreSafe =
         ResolvedPath.of(file).links().stream()
-            .noneMatch(link -> rules.mayWrite(link.path().parent()).allowed());
+            .noneMatch(link -> mayWrite.test(link.path().parent()));
     FilePath watched = linksAreSafe ? file : ResolvedPath.real(file);
     return new FileSource(watched, valueIn(OsText.decode(content)), this::valueIn);
   }
 
   private SecretSource command(List<String> words) throws IOException {
     return new CommandSource(() -> {
-      String text = HostCommand.run(host, rules, words);
+      String text = HostCommand.run(host, mayWrite, words);
       long now = System.currentTimeMillis();
       long until = secret.refreshMillis().map(millis -> now + millis).orElse(Long.MAX_VALUE);
       return new CommandSource.Output(

@@ -1,6 +1,7 @@
 package dev.berm.policy.secret;
 
 import dev.berm.config.MergedSettings;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.FileRules;
 import dev.berm.state.HostEnvironment;
@@ -8,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 
 /** The real values of a run's secrets. The sandbox and the log get placeholders for them. */
 public final class SecretStore {
@@ -16,7 +18,12 @@ public final class SecretStore {
   private final List<Credential> all = new ArrayList<>();
   private final List<OAuthLogin> logins = new ArrayList<>();
 
-  private SecretStore() {}
+  /** What a sandbox wrote stays untrusted when its grant is taken back. */
+  private final List<FileRules> everyRules = new CopyOnWriteArrayList<>();
+
+  private SecretStore(FileRules rules) {
+    everyRules.add(rules);
+  }
 
   /**
    * Reads every value, or stops the run.
@@ -32,7 +39,7 @@ public final class SecretStore {
       Map<String, String> found,
       Map<String, SecretSource> stored,
       List<OAuthLogin.Store> stores) {
-    SecretStore secrets = new SecretStore();
+    SecretStore secrets = new SecretStore(rules);
     Map<String, Credential> tokens = new HashMap<>();
     for (OAuthLogin.Store store : stores) {
       OAuthLogin login = new OAuthLogin(store);
@@ -45,13 +52,24 @@ public final class SecretStore {
       if (credential == null) {
         SecretSource source = stored.get(name);
         if (source == null || secret.file().isPresent() || !secret.command().isEmpty()) {
-          source = new SecretSources(host, settings, rules, secret).open(found.get(name));
+          source =
+              new SecretSources(host, settings, secrets::wasEverWritable, secret)
+                  .open(found.get(name));
         }
         credential = new Credential(secret, source, false);
       }
       secrets.all.add(credential);
     }
     return secrets;
+  }
+
+  /** Call this before a running sandbox can write more, since a secret's command runs again. */
+  public void useRules(FileRules present) {
+    everyRules.add(present);
+  }
+
+  private boolean wasEverWritable(FilePath path) {
+    return everyRules.stream().anyMatch(rules -> rules.mayWrite(path).allowed());
   }
 
   public List<Credential> credentialsFor(Endpoint to) {

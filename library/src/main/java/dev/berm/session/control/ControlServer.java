@@ -8,6 +8,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Sockets;
 import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.RuleSource;
 import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.ApprovalRequest;
 import dev.berm.network.LiveRuleEditor;
@@ -204,6 +205,21 @@ public final class ControlServer implements AutoCloseable {
         requests.rulesChanged(
             named.stream().map(RequestedGrant::of).toList(), name.equals("grant"));
         notes.forEach(note -> client.send("row", note));
+      }
+      case "why" -> {
+        LiveGrant asked = grantsIn(request).stream().findFirst().orElseThrow(IOException::new);
+        grants
+            .decide(FilePath.of(asked.value()), asked.kind() == LiveGrant.Kind.WRITE)
+            .ifPresent(decision -> {
+              RuleSource rule = decision.rule();
+              client.send(
+                  "row",
+                  decision.allowed(),
+                  decision.remedy().isPresent(),
+                  rule.text(),
+                  rule.layer().name(),
+                  rule.source());
+            });
       }
       case "stop" -> log.record("change", Json.object("action", "stop"));
       default ->

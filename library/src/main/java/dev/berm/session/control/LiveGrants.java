@@ -4,11 +4,14 @@ import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.rules.RuleDecision;
 import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.LiveGrant;
 import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
 
 /**
  * What the user grants to a live run, and takes back. A change is logged before it is made, and a
@@ -18,31 +21,25 @@ public final class LiveGrants {
   private static final int MAX_AT_ONCE = 100;
 
   private final AuditLog log;
-  private final GrantEnforcer files;
+  private final PathGrants files;
   private final GrantEnforcer sockets;
+  private final BiConsumer<LiveGrant, Boolean> onChange;
 
-  /** The second enforcer takes ports and Unix sockets. */
-  public LiveGrants(AuditLog log, GrantEnforcer files, GrantEnforcer sockets) {
+  /**
+   * Changes nothing yet.
+   *
+   * @param sockets takes ports and Unix sockets
+   * @param onChange hears of each grant that is given (true) or taken back
+   */
+  public LiveGrants(
+      AuditLog log,
+      PathGrants files,
+      GrantEnforcer sockets,
+      BiConsumer<LiveGrant, Boolean> onChange) {
+    this.onChange = onChange;
     this.log = log;
     this.files = files;
     this.sockets = sockets;
-  }
-
-  /** For kinds that a run can be given only at launch. */
-  public static GrantEnforcer refusing() {
-    return new GrantEnforcer() {
-      @Override
-      public void requireSupport(LiveGrant grant) {
-        prepare(List.of(grant), true).close();
-      }
-
-      @Override
-      public Prepared prepare(List<LiveGrant> grants, boolean allows) {
-        throw new BermException(
-            "this run takes %s only at launch; start it again %s that"
-                .formatted(grants.getFirst(), allows ? "with" : "without"));
-      }
-    };
   }
 
   /** Throws if {@link #allow} would refuse the grant, and changes nothing. */
@@ -52,7 +49,7 @@ public final class LiveGrants {
 
   /** Returns lines for the user, on anything that the grants themselves do not say. */
   public List<String> allow(List<LiveGrant> grants) {
-    return change(grants, true);
+    return change(grants, true, true);
   }
 
   /** Throws if this run takes such grants only at launch. It reads nothing from the disk. */
@@ -63,19 +60,29 @@ public final class LiveGrants {
   /** Like {@link #allow}, but refuses a path that now passes through a symbolic link. */
   List<String> allowResolved(LiveGrant grant) {
     if (grant.kind().takesPath() && NoFollowFiles.mayPassLink(FilePath.of(grant.value()))) {
-      throw new BermException(
-          "cannot grant %s: a link has been put in that path since the request; nothing was granted"
-              .formatted(grant));
+      throw linked(grant);
     }
-    return allow(List.of(grant));
+    return change(List.of(grant), true, false);
+  }
+
+  private static BermException linked(LiveGrant grant) {
+    return new BermException(
+        "cannot grant %s: a link has been put in that path since the request; nothing was granted"
+            .formatted(grant));
+  }
+
+  /** See {@link PathGrants#decide}. */
+  Optional<RuleDecision> decide(FilePath path, boolean write) {
+    return files.decide(path, write);
   }
 
   /** Returns lines for the user, such as on what the kernel cannot take back. */
   public List<String> deny(List<LiveGrant> grants) {
-    return change(grants, false);
+    return change(grants, false, true);
   }
 
-  private synchronized List<String> change(List<LiveGrant> given, boolean allows) {
+  private synchronized List<String> change(
+      List<LiveGrant> given, boolean allows, boolean mayPassLinks) {
     if (given.size() > MAX_AT_ONCE) {
       throw new BermException(
           "a command takes at most " + MAX_AT_ONCE + " grants; name a folder that holds the paths");
@@ -83,12 +90,22 @@ public final class LiveGrants {
     List<LiveGrant> grants = given.stream().distinct().toList();
     try (GrantEnforcer.Prepared ofFiles = prepare(grants, true, allows);
         GrantEnforcer.Prepared ofSockets = prepare(grants, false, allows)) {
+      if (!mayPassLinks && (ofFiles.passesLinks() || ofSockets.passesLinks())) {
+        throw linked(grants.getFirst());
+      }
       for (LiveGrant grant : grants) {
         log.record("change", Json.object("action", allows ? "allow" : "deny", "grant", grant));
       }
-      // Files go first: mount(2) can still fail, whereas a prepared port is already bound.
-      List<String> notes = new ArrayList<>(ofFiles.commit());
-      notes.addAll(ofSockets.commit());
+      List<String> notes = new ArrayList<>();
+      try {
+        // Files go first: mount(2) can still fail, whereas a prepared port is already bound.
+        notes.addAll(ofFiles.commit());
+        notes.addAll(ofSockets.commit());
+      } catch (BermException e) {
+        log.record("change", Json.object("action", "failed", "reason", e.getMessage()));
+        throw e;
+      }
+      grants.forEach(grant -> onChange.accept(grant, allows));
       return notes;
     }
   }

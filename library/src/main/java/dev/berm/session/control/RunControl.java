@@ -2,9 +2,14 @@ package dev.berm.session.control;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
+import dev.berm.config.PolicyKey;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
 import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.ApprovalRequest;
 import dev.berm.network.LiveRuleEditor;
@@ -86,6 +91,19 @@ public record RunControl(RunLog run) {
     List<String> request = new ArrayList<>(List.of(allows ? "grant" : "revoke"));
     grants.forEach(grant -> request.addAll(List.of(grant.kind().flag(), grant.value())));
     return call(request.toArray()).stream().map(List::getLast).toList();
+  }
+
+  /** The run's decision on a real path, if a grant at or above it has changed since the launch. */
+  public Optional<RuleDecision> decide(FilePath path, boolean write) {
+    PolicyKey key = write ? PolicyKey.WRITE : PolicyKey.READ;
+    return call("why", key.flag(), path).stream()
+        .findFirst()
+        .map(row ->
+            new RuleDecision(
+                Boolean.parseBoolean(row.get(1)),
+                new RuleSource(row.get(3), SettingSource.valueOf(row.get(4)), row.get(5)),
+                Optional.of(key.remedy(path.toString()))
+                    .filter(_ -> Boolean.parseBoolean(row.get(2)))));
   }
 
   /** Returns at once. The command gets TERM, and is killed if it has not ended soon after. */

@@ -113,7 +113,7 @@ final class ExecConnection {
     String timeout = words.get(3);
     return new ExecRequest(
         words.subList(5 + gap, words.size()),
-        sandbox.session().resolved().startFolder(FilePath.of(words.get(1))).toString(),
+        sandbox.session().files().resolved().startFolder(FilePath.of(words.get(1))).toString(),
         variables,
         timeout.isEmpty() ? 0 : Setting.flag(PolicyKey.TIMEOUT, timeout).as(Quantity::millis));
   }

@@ -72,11 +72,17 @@ public final class PrivateWrites {
   }
 
   /** Call this when nothing runs inside any more, and the mounts are still there. */
-  public void report(Optional<LiveMounts> mounts, Diagnostics diagnostics) {
+  public void report(Plan last, Optional<LiveMounts> mounts, Diagnostics diagnostics) {
     if (owner.isHosted()) {
       return;
     }
     plan.mounts().forEach(mount -> mountPoints.add(mount.path()));
+    for (Mount mount : last.mounts()) {
+      // What a live grant has covered in the private home is still there, and worth telling.
+      if (mount.parent().filter(above -> above.kind() == Mount.Kind.TEMPORARY).isPresent()) {
+        mountPoints.add(mount.path());
+      }
+    }
     for (Place place : search(host.home(), plan.privateHome(), false)) {
       tell(
           place,

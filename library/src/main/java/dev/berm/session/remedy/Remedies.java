@@ -16,6 +16,7 @@ import dev.berm.core.rules.SettingSource;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.NetworkAudit.Refusal;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.LiveGrant;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.ResumeCommand;
 import dev.berm.policy.plan.SigningStubs;
@@ -32,6 +33,7 @@ import dev.berm.workspace.gate.RefusedWrites;
 import dev.berm.workspace.hidden.BlankFiles;
 import dev.berm.workspace.hidden.HiddenFiles;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,6 +42,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.stream.Stream;
 
 /** Turns all that one run was refused into the one command that would succeed. */
 public final class Remedies {
@@ -56,6 +60,7 @@ public final class Remedies {
   private final Map<FilePath, RuleSource> blank = new TreeMap<>();
   private final List<AgentFolder> agents;
   private final long started = System.currentTimeMillis() * 1_000_000;
+  private final Set<LiveGrant> granted = new CopyOnWriteArraySet<>();
   private boolean opensAreKnown;
 
   /** Starts to watch the clients whose connections are refused. */
@@ -115,7 +120,7 @@ public final class Remedies {
     if (session.tracer().filter(Tracer::tracesFiles).isEmpty() && !project.isHosted()) {
       explainBlanks(failed, summary, paths);
       if (failed) {
-        explainPaths(writes, summary, paths);
+        explainPaths(session.files().rules(), writes, summary, paths);
       }
     }
     summary.replaceAll(session.secrets()::replaceWithPlaceholders);
@@ -145,7 +150,7 @@ public final class Remedies {
     if (writes.filter(all -> all.contains(SigningStubs.SSH_FAILED)).isPresent()) {
       missing.addSshAgent(List.of());
     }
-    RefusedFiles files = new RefusedFiles(host, policy.files().rules());
+    RefusedFiles files = new RefusedFiles(host, session.files().rules());
     for (Remedy path : paths) {
       files.add(missing, FilePath.of(path.value()), path.key().equals(PolicyKey.WRITE.path()));
     }
@@ -222,11 +227,10 @@ public final class Remedies {
 
   /** Without a trace, the only reads that are known are of the paths on the command line. */
   private void explainPaths(
-      Optional<RefusedWrites> writes, List<String> summary, List<Remedy> paths) {
+      FileRules rules, Optional<RefusedWrites> writes, List<String> summary, List<Remedy> paths) {
     Map<String, RuleDecision> refused = new LinkedHashMap<>();
     Map<FilePath, RuleDecision> written = writes.map(RefusedWrites::grantable).orElse(Map.of());
     written.forEach((path, decision) -> refused.put("writing " + path, decision));
-    FileRules rules = policy.files().rules();
     for (String word : request.command()) {
       FilePath path = host.folder().resolve(word);
       FilePath real = word.contains("/") ? ResolvedPath.real(path) : FilePath.ROOT;
@@ -249,14 +253,39 @@ public final class Remedies {
     });
   }
 
+  /** A command that starts the run again also has what the user has granted since the launch. */
+  public void noteChange(LiveGrant grant, boolean allows) {
+    if (allows) {
+      granted.add(grant);
+    } else {
+      granted.removeIf(grant::takesBack);
+    }
+  }
+
+  /** How to start the run again with grants that it takes only at launch. */
+  public String restart(List<LiveGrant> grants) {
+    return commandWith(words(grants), request.command())
+        .map(line -> "run: " + line)
+        .orElse("start it again with: " + TerminalEscaper.command(words(grants)));
+  }
+
+  private static List<String> words(Collection<LiveGrant> grants) {
+    return grants.stream().flatMap(it -> Stream.of(it.kind().flag(), it.value())).toList();
+  }
+
+  private Optional<String> commandWith(List<String> options, List<String> command) {
+    return request
+        .options()
+        .filter(_ -> !command.isEmpty())
+        .map(own -> join(List.of("run"), own, words(granted), options, List.of("--"), command))
+        .flatMap(new PastedCommand(host, log::redact)::berm);
+  }
+
   private String rerun(MissingGrants missing, List<String> command) {
     PastedCommand pasted = new PastedCommand(host, log::redact);
     String prefix =
         missing.has(PolicyKey.SSH_AGENT) ? pasted.sshAgentPrefix(missing.sshKeys()) : "";
-    return request
-        .options()
-        .map(own -> join(List.of("run"), own, missing.words(), List.of("--"), command))
-        .flatMap(pasted::berm)
+    return commandWith(missing.words(), command)
         .map(line -> "to allow that and try again: " + prefix + line)
         .orElse("to allow that, run it again with: " + TerminalEscaper.command(missing.words()));
   }

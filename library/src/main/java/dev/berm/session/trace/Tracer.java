@@ -9,6 +9,7 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
@@ -35,7 +36,8 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   public static final String ON_TRIAL = "berm learn";
 
   private final EffectivePolicy policy;
-  private final Plan plan;
+  private FileRules rules;
+  private Plan plan;
   private final FilePath home;
   private final boolean tracing;
   private final SecretStore store;
@@ -58,11 +60,19 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       SecretStore store,
       RefusalFile refusals) {
     this.policy = policy;
+    this.rules = policy.files().rules();
     this.plan = plan;
     this.home = home;
     this.tracing = tracing;
     this.store = store;
     this.recorder = new TraceRecorder(log, store, refusals, summary);
+  }
+
+  /** Call this when the grants of the running sandbox have changed. */
+  public synchronized void update(FileRules presentRules, Plan presentPlan) {
+    rules = presentRules;
+    plan = presentPlan;
+    classifier = null;
   }
 
   @Override
@@ -82,9 +92,11 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       if (closed) {
         throw new Errno(Errno.EINTR);
       }
-      if (root == null || classifier == null) {
+      if (root == null) {
         root = new ProcessRoot(call);
-        classifier = new AccessClassifier(policy.files().rules(), plan, home, root);
+      }
+      if (classifier == null) {
+        classifier = new AccessClassifier(rules, plan, home, root);
       }
       if (isExec) {
         return traceExec(name, call, root, classifier);

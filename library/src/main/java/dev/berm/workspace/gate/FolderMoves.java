@@ -5,7 +5,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.FileRules;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.filter.RemotePaths;
@@ -24,7 +23,6 @@ import java.util.function.Predicate;
  * change, the answer is EXDEV: mv then copies and deletes, and the gate checks each file.
  */
 record FolderMoves(
-    FileRules rules,
     PathRoles roles,
     KnownRepositories repositories,
     ConfigWrites configs,
@@ -40,7 +38,7 @@ record FolderMoves(
       return Errno.EXDEV;
     }
     boolean inGit = isInGit(from) || isInGit(to);
-    if (!inGit && !mayMatter(from) && !mayMatter(to) && rules.treatsAlike(from, to)) {
+    if (!inGit && !mayMatter(from) && !mayMatter(to) && roles.rules().treatsAlike(from, to)) {
       return 0;
     }
     // Files moved into a host-run folder get a new meaning, even if they come from another one.
@@ -116,7 +114,7 @@ record FolderMoves(
           before == after
               && !(after == PathRole.HOST_RUN
                   && !from.name().equals(to.name())
-                  && rules.patterns().all.stream()
+                  && roles.rules().patterns().all.stream()
                       .anyMatch(entry -> entry.glob().leadingParts().contains(to.name())));
     };
   }
@@ -140,13 +138,13 @@ record FolderMoves(
   }
 
   private boolean mayMatter(FilePath folder) {
-    return rules.leadsToDenial(folder)
+    return roles.rules().leadsToDenial(folder)
         || repositories.wouldRedirect(folder)
         || repositories.executes(folder);
   }
 
   /** Whether a path is a grant or the project, or is protected by the user's own rule. */
   private boolean isFixed(FilePath path) {
-    return rules.hasGrantAt(path) || roles.protection(path).isPresent();
+    return roles.rules().hasGrantAt(path) || roles.protection(path).isPresent();
   }
 }

@@ -1,12 +1,14 @@
 package dev.berm.workspace.gate;
 
 import dev.berm.BermException;
+import dev.berm.backend.GateTable;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Threads;
+import dev.berm.policy.files.FilePolicy;
 import dev.berm.workspace.gate.GateRequest.Operation;
 import dev.berm.workspace.gate.StagedWrites.Trigger;
 import dev.berm.workspace.journal.Recorder;
@@ -35,6 +37,10 @@ final class GateChannel implements Runnable {
   private volatile boolean staged;
 
   private volatile long flushedSize;
+
+  private record Update(FilePolicy files, GateTable table) {}
+
+  private volatile Optional<Update> update = Optional.empty();
 
   /** Starts to answer. */
   GateChannel(WriteGate gate, WriteFilter filter, Optional<Recorder> recorder) throws Errno {
@@ -79,6 +85,7 @@ final class GateChannel implements Runnable {
               .outside(path, words.get(2).equals("open"), words.get(3).equals("found"));
           yield GateVerdict.DONE;
         }
+        case "table" -> takeUpdate();
         case "close" -> filter.index().check(path);
         case "peek" -> writeBack(path, words, content, Trigger.PEEK, locked);
         case "land" -> writeBack(path, words, content, Trigger.FINISHED, locked);
@@ -94,13 +101,32 @@ final class GateChannel implements Runnable {
     }
   }
 
+  /** Returns once the gate and the filter both go by the new rules. */
+  void update(FilePolicy files, GateTable table) throws IOException {
+    update = Optional.of(new Update(files, table));
+    gate.reload();
+  }
+
+  /** The gate makes no call until it has the answer, which carries the table. */
+  private GateVerdict takeUpdate() throws IOException {
+    Update next = update.orElseThrow(() -> new Errno(Errno.EINVAL));
+    if (recorder.isPresent()) {
+      recorder.get().update(next.table.gatedRoots(), next.files);
+    }
+    filter.repositories().update(next.files);
+    filter.repositories().rereadConfigs();
+    gate.setTable(next.table);
+    pathsSent = -1;
+    return GateVerdict.DONE;
+  }
+
   /** Also tells the run's journal of the changes that the gate does not record itself. */
   private GateVerdict check(GateRequest request) throws IOException {
     if (recorder.isEmpty()) {
       return filter.check(request);
     }
     FilePath path = request.path();
-    if (request.is(Operation.MKDIR) && filter.rules().patterns().isGenerated(path)) {
+    if (request.is(Operation.MKDIR) && filter.roles().rules().patterns().isGenerated(path)) {
       GateVerdict verdict = recorder.get().record(path, () -> filter.check(request));
       if (filter.generated().isPrivate(path)) {
         recorder.get().notePrivate(path);

@@ -3,8 +3,10 @@ package dev.berm.workspace.gate;
 import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.RefusalFile;
+import dev.berm.backend.GateTable;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.os.Diagnostics;
@@ -21,6 +23,7 @@ import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 
 /** The JVM's side of one sandbox's write gate: it answers requests, and reports at the end. */
 public final class GateSession implements AutoCloseable {
@@ -32,6 +35,9 @@ public final class GateSession implements AutoCloseable {
   private final TempFiles temp;
   private final WriteFilter filter;
   private final GateChannel channel;
+
+  /** What a sandbox wrote stays untrusted when its grant is taken back. */
+  private final List<FileRules> everyRules = new CopyOnWriteArrayList<>();
 
   /** Starts to answer. Call this before any command starts. */
   public GateSession(
@@ -47,7 +53,7 @@ public final class GateSession implements AutoCloseable {
       RefusalFile refusals,
       Diagnostics diagnostics)
       throws IOException {
-    FileRules rules = files.rules();
+    everyRules.add(files.rules());
     Project project = new Project(owner.root(), owner.projects());
     this.name =
         files.overlayRoots().roots().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());
@@ -56,10 +62,13 @@ public final class GateSession implements AutoCloseable {
     this.temp = new TempFiles(project);
     WriteReporter reporter =
         new WriteReporter(
-            host.folder(), log, refusals, new RefusedWrites(host.home(), rules, refusals));
+            host.folder(),
+            log,
+            refusals,
+            new RefusedWrites(host.home(), everyRules::getLast, refusals));
     KnownRepositories repositories = new KnownRepositories(host, project, files);
-    PathRoles roles = new PathRoles(files, rules, hidden, repositories);
-    this.provenance = Provenance.ofRun(host, project, rules::isInWritableGrant, roles::isProtected);
+    PathRoles roles = new PathRoles(hidden, repositories);
+    this.provenance = Provenance.ofRun(host, project, this::wasEverWritable, roles::isProtected);
     AugmentedGitFiles views = new AugmentedGitFiles(mounts, temp);
     HeldTrackedFiles tracked = new HeldTrackedFiles(project);
     HostRunFiles hostRun =
@@ -69,7 +78,6 @@ public final class GateSession implements AutoCloseable {
     NewGitFolders newGitFolders = new NewGitFolders(roles, repositories, configs, provenance);
     this.filter =
         new WriteFilter(
-            rules,
             roles,
             repositories,
             hidden,
@@ -79,7 +87,7 @@ public final class GateSession implements AutoCloseable {
             views,
             new GeneratedFolders(mounts, temp),
             newGitFolders,
-            new FolderMoves(rules, roles, repositories, configs, newGitFolders, hidden),
+            new FolderMoves(roles, repositories, configs, newGitFolders, hidden),
             new IndexCheck(tracked, hidden, repositories, reporter),
             new StagedWrites(
                 roles,
@@ -100,6 +108,23 @@ public final class GateSession implements AutoCloseable {
     return filter.reporter().ungranted;
   }
 
+  /** Takes the running sandbox's new rules, and returns once the gate has its table. */
+  public void update(FilePolicy files, GateTable table) throws IOException {
+    everyRules.add(files.rules());
+    channel.update(files, table);
+  }
+
+  private boolean wasEverWritable(FilePath path) {
+    return everyRules.stream().anyMatch(rules -> rules.isInWritableGrant(path));
+  }
+
+  private boolean wasEverProtected(FilePath path) {
+    return filter.roles().isProtected(path)
+        || (!filter.roles().rules().isInWritableGrant(path)
+            && everyRules.stream()
+                .anyMatch(rules -> rules.effectiveRule(path).isDefaultProtection()));
+  }
+
   /** Returns once every write of a finished command is on the host or held, and in the journal. */
   public void flush() {
     channel.flush();
@@ -113,8 +138,7 @@ public final class GateSession implements AutoCloseable {
         temp) {
       List<String> held = filter.hostRun().finish();
       diagnostics.reportFirst(filter.reporter().forUser(), "notes on git; see: berm log");
-      diagnostics.reportFirst(
-          provenance.commitsTouching(filter.roles()::isProtected), "such commits");
+      diagnostics.reportFirst(provenance.commitsTouching(this::wasEverProtected), "such commits");
       if (!held.isEmpty()) {
         log.record("held", Json.object("run", name, "changes", held.size()));
         diagnostics.reportFirst(held, "files are held");

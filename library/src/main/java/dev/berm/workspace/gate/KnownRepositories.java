@@ -25,7 +25,7 @@ import java.util.TreeSet;
 /** The repositories known during a run, and the paths that their configs make git execute. */
 final class KnownRepositories {
   private final HostEnvironment host;
-  private final FilePolicy files;
+  private volatile FilePolicy files;
   final LocalRemotes remotes;
 
   /** Each repository, with the stat of its config when that was last read. */
@@ -40,9 +40,26 @@ final class KnownRepositories {
     this.host = host;
     this.files = files;
     this.remotes = new LocalRemotes(host, project, files);
-    for (Repository repository : files.git().repositories()) {
-      watched.put(repository, Stat.of(repository.commonFolder().child("config")));
+    update(files);
+  }
+
+  /** The rules that hold now. */
+  FilePolicy files() {
+    return files;
+  }
+
+  void update(FilePolicy present) {
+    files = present;
+    remotes.update(present);
+    for (Repository repository : present.git().repositories()) {
+      watched.putIfAbsent(repository, Stat.of(repository.commonFolder().child("config")));
     }
+  }
+
+  /** A remote or a hook that some config names may lie in a new write grant. */
+  void rereadConfigs() {
+    watched.replaceAll((_, _) -> Optional.empty());
+    watched.keySet().forEach(repository -> refresh(repository.commonFolder()));
   }
 
   /** The paths that have become host-run since the launch. It only grows. */

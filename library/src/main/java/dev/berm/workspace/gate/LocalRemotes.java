@@ -28,16 +28,20 @@ import java.util.TreeSet;
 final class LocalRemotes {
   private final HostEnvironment host;
   private final Project project;
-  private final FilePolicy files;
+  private FilePolicy files;
   private final Set<FilePath> remembered = new HashSet<>();
-  private final NavigableSet<FilePath> paths;
+  private final NavigableSet<FilePath> paths = new TreeSet<>();
   private final Set<String> newNames = new HashSet<>();
 
   LocalRemotes(HostEnvironment host, Project project, FilePolicy files) {
     this.host = host;
     this.project = project;
     this.files = files;
-    this.paths = new TreeSet<>(files.git().remotes());
+  }
+
+  void update(FilePolicy present) {
+    files = present;
+    paths.addAll(present.git().remotes());
   }
 
   /** The file names of the remotes that were added since the launch. It only grows. */

@@ -17,11 +17,18 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Tells each path's {@link PathRole}, from the rules and from the repositories as they are now. */
-record PathRoles(
-    FilePolicy files, FileRules rules, HiddenFiles hidden, KnownRepositories repositories) {
+record PathRoles(HiddenFiles hidden, KnownRepositories repositories) {
+
+  FilePolicy files() {
+    return repositories.files();
+  }
+
+  FileRules rules() {
+    return files().rules();
+  }
 
   Optional<GitPath> git(FilePath path) {
-    return GitPath.of(path, files.git().folders(), GitPath::hasHead);
+    return GitPath.of(path, files().git().folders(), GitPath::hasHead);
   }
 
   PathRole of(FilePath path, boolean link) {
@@ -44,17 +51,17 @@ record PathRoles(
 
   /** Like {@link #refusal}, but ignores the rules that hide. */
   Optional<RuleSource> protection(FilePath path) {
-    FileRule effective = rules.effectiveRule(path);
+    FileRule effective = rules().effectiveRule(path);
     if (effective.effect() == FileRule.Effect.PROTECT && !effective.isDefaultProtection()) {
       return Optional.of(effective.rule());
     }
     if (effective.isDefaultProtection()
         && (path.name().equals("HEAD") || path.name().equals("index"))
-        && files.git().folders().contains(path.parent())
+        && files().git().folders().contains(path.parent())
         && !path.parent().parent().name().equals("worktrees")) {
       return Optional.of(effective.rule()); // the main checkout's, in a run in a linked work tree
     }
-    return files.pinnedLinks().contains(path)
+    return files().pinnedLinks().contains(path)
         ? strictRuleWithin(ResolvedPath.real(path))
         : Optional.empty();
   }
@@ -62,8 +69,8 @@ record PathRoles(
   /** A rule that hides or protects something in a folder. A link to that folder must not change. */
   private Optional<RuleSource> strictRuleWithin(FilePath folder) {
     return rulePathsWithin(folder)
-        .filter(path -> !rules.effectiveRule(path).isGrant())
-        .flatMap(path -> rules.denialsOver(path).stream())
+        .filter(path -> !rules().effectiveRule(path).isGrant())
+        .flatMap(path -> rules().denialsOver(path).stream())
         .filter(denial -> !denial.isDefaultProtection() && !SecretFiles.isSecretFileRule(denial))
         .map(FileRule::rule)
         .findFirst();
@@ -71,22 +78,22 @@ record PathRoles(
 
   /** The existing paths in a folder that some rule names. */
   Stream<FilePath> rulePathsWithin(FilePath folder) {
-    return rules.paths().tailSet(folder, true).stream()
+    return rules().paths().tailSet(folder, true).stream()
         .takeWhile(path -> path.within(folder))
         .filter(Stat::exists);
   }
 
   /** The role, ignoring refusals. {@code hasHead} tells which folders have a HEAD. */
   PathRole of(FilePath path, boolean link, Predicate<FilePath> hasHead) {
-    FileRule effective = rules.effectiveRule(path);
-    if (effective.effect() == FileRule.Effect.WRITE && !rules.denialsOver(path).isEmpty()) {
+    FileRule effective = rules().effectiveRule(path);
+    if (effective.effect() == FileRule.Effect.WRITE && !rules().denialsOver(path).isEmpty()) {
       return PathRole.ORDINARY; // the user has lifted a default
     }
     if (GitPath.isNamedGit(path)) {
       return PathRole.POINTER;
     }
     PathRole inGit =
-        GitPath.of(path, files.git().folders(), hasHead)
+        GitPath.of(path, files().git().folders(), hasHead)
             .map(git -> inGit(git, link))
             .orElse(PathRole.ORDINARY);
     if (inGit.isStaged() || (inGit == PathRole.GIT_DATA && isLinkedTreesOwn(path))) {
@@ -94,8 +101,8 @@ record PathRoles(
     }
     boolean redirects =
         link
-            && (files.pinnedLinks().contains(path)
-                || rules.leadsToDenial(path)
+            && (files().pinnedLinks().contains(path)
+                || rules().leadsToDenial(path)
                 || repositories.wouldRedirect(path));
     if (effective.isDefaultProtection() || redirects || repositories.executes(path)) {
       return PathRole.HOST_RUN;
@@ -106,7 +113,7 @@ record PathRoles(
   /** Whether a .git file with this text leads to a folder that the gate filters. */
   boolean isPlainPointer(FilePath path, String text) {
     return GitTargets.isPlainPointer(
-        path, text, files.git().folders(), git -> rules.isInWritableGrant(git.parent()));
+        path, text, files().git().folders(), git -> rules().isInWritableGrant(git.parent()));
   }
 
   /**

@@ -13,6 +13,7 @@ import dev.berm.core.rules.RuleDecision;
 import java.nio.file.Files;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /**
  * The writes that failed for lack of a grant. The agent is told at once, and the user if the run
@@ -22,15 +23,15 @@ public final class RefusedWrites {
   private static final int MAX_KEPT = 256;
 
   private final FilePath home;
-  private final FileRules rules;
+  private final Supplier<FileRules> present;
   private final RefusalFile refusals;
 
   /** For each path, whether it was to be opened. Any other call changes its folder. */
   private final Map<FilePath, Boolean> opens = new LinkedHashMap<>();
 
-  RefusedWrites(FilePath home, FileRules rules, RefusalFile refusals) {
+  RefusedWrites(FilePath home, Supplier<FileRules> present, RefusalFile refusals) {
     this.home = home;
-    this.rules = rules;
+    this.present = present;
     this.refusals = refusals;
   }
 
@@ -44,7 +45,8 @@ public final class RefusedWrites {
     if (isProbe(path) || !add(path, isOpen) || Plan.isProcOrDev(path) || !(isOpen || found)) {
       return;
     }
-    RuleDecision decision = rules.mayWrite(home.within(path.parent()) ? path : path.parent());
+    RuleDecision decision =
+        present.get().mayWrite(home.within(path.parent()) ? path : path.parent());
     if (!decision.allowed()) {
       refusals.add(RemedyText.forAgent("writing " + path, decision), true);
     }
@@ -68,6 +70,7 @@ public final class RefusedWrites {
   /** Those that you could have made and that a grant would allow, each with that grant. */
   public synchronized Map<FilePath, RuleDecision> grantable() {
     Map<FilePath, RuleDecision> found = new LinkedHashMap<>();
+    FileRules rules = present.get();
     opens.forEach((path, isOpen) -> {
       boolean itself =
           Stat.exists(path) && (isOpen || Stat.isFolder(path) || rules.hasDenialAt(path));

@@ -5,7 +5,6 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.git.filter.GitPath;
@@ -17,7 +16,6 @@ import java.util.Optional;
 
 /** Decides each system call that the gate asks about. Only the gate's channel thread uses it. */
 record WriteFilter(
-    FileRules rules,
     PathRoles roles,
     KnownRepositories repositories,
     HiddenFiles hidden,
@@ -45,7 +43,7 @@ record WriteFilter(
       return GateVerdict.PASS;
     }
     if (request.is(Operation.MKDIR)
-        && rules.patterns().isGenerated(path)
+        && roles.rules().patterns().isGenerated(path)
         && roles.refusal(path).isEmpty()) {
       return generated.make(path);
     }
@@ -108,7 +106,7 @@ record WriteFilter(
     }
     Optional<RuleSource> rule = roles.refusal(path);
     if (rule.isPresent()) {
-      RuleDecision byRules = rules.mayWrite(path);
+      RuleDecision byRules = roles.rules().mayWrite(path);
       RuleDecision decision = byRules.allowed() ? RuleDecision.deny(rule.get()) : byRules;
       int errno = roles.isHidden(path) ? Errno.EACCES : Errno.EROFS;
       return Optional.of(reporter.refused(path, errno, decision));
@@ -145,7 +143,7 @@ record WriteFilter(
         }
       }
       case RMDIR -> {
-        if (rules.patterns().isGenerated(path)) {
+        if (roles.rules().patterns().isGenerated(path)) {
           generated.removeWithin(path);
         }
       }
@@ -191,14 +189,14 @@ record WriteFilter(
     return isPlain(from)
         && isPlain(to)
         && (bothFolders
-            ? rules.treatsAlike(from, to)
+            ? roles.rules().treatsAlike(from, to)
             : folderMoves.check(from, to) == 0 && folderMoves.check(to, from) == 0)
         && hidden.masked().stream().noneMatch(path -> path.within(from) || path.within(to));
   }
 
   private boolean isPlain(FilePath path) {
     return roles.of(path, false) == PathRole.ORDINARY
-        && !rules.leadsToDenial(path)
+        && !roles.rules().leadsToDenial(path)
         && !repositories.wouldRedirect(path)
         && !path.name().equals("HEAD");
   }
@@ -335,7 +333,8 @@ record WriteFilter(
       FilePath path, StagedContent content, StagedWrites.Trigger trigger, boolean locked)
       throws IOException {
     PathRole role = roles.of(path, content.isLink());
-    if (role == PathRole.REFUSED) {
+    // The file may have been open since before its grant was taken back.
+    if (role == PathRole.REFUSED || !roles.rules().isInWritableGrant(path)) {
       return GateVerdict.fail(Errno.EACCES);
     }
     if (!Stat.is(path.parent(), Stat.Kind.FOLDER) && role != PathRole.HOST_RUN) {

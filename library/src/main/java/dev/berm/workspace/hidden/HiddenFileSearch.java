@@ -37,7 +37,7 @@ final class HiddenFileSearch implements FolderWalk.Visitor, AutoCloseable {
     void expectMoves();
   }
 
-  private final HiddenPaths paths;
+  private HiddenPaths paths;
   private final boolean everywhere;
   private final Visitor visitor;
   private final InotifyWatches watches;
@@ -58,6 +58,20 @@ final class HiddenFileSearch implements FolderWalk.Visitor, AutoCloseable {
     this.everywhere = everywhere;
     this.visitor = visitor;
     this.watches = new InotifyWatches(onRefusal);
+  }
+
+  /** Searches some grants again, by new rules. */
+  void update(HiddenPaths present, List<FilePath> changed) {
+    paths = present;
+    if (begun) {
+      visitKnown();
+      for (FilePath path : changed) {
+        visit(path, 0);
+        if (Stat.isFolder(path) && isWanted(path, true)) {
+          unlisted.add(path);
+        }
+      }
+    }
   }
 
   /** Also finds a path that no rule leads to, and with {@code writes} each write to it. */

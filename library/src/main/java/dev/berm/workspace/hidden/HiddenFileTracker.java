@@ -41,7 +41,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   final ChangeCallbacks triggers = new ChangeCallbacks();
 
   private final Project project;
-  private final HiddenPaths paths;
+  private volatile HiddenPaths paths;
   private final Diagnostics diagnostics;
   private final Set<String> reported = ConcurrentHashMap.newKeySet();
   private final Masks masks;
@@ -76,8 +76,26 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
             .map(live -> new TrackedFileSubstitutes(plan, live));
     Diagnostics onRefusal = reason -> mounts.ifPresent(_ -> diagnostics.report(UNWATCHED + reason));
     this.search = new HiddenFileSearch(paths, mounts.isPresent(), this, onRefusal);
+    rememberMasks(plan, List.of(FilePath.ROOT));
+  }
+
+  void update(FilePolicy policy, Plan plan, List<FilePath> changed) {
+    paths = policy.hidden();
+    masks.update(policy.rules(), plan, path -> path.withinAny(changed));
+    for (FilePath path : List.copyOf(hidden.keySet())) {
+      if (candidate(path).isEmpty()) {
+        hidden.remove(path);
+        masks.forget(path);
+      }
+    }
+    rememberMasks(plan, changed);
+    hidden.keySet().stream().filter(path -> path.withinAny(changed)).forEach(masks::exclude);
+    search.update(paths, changed);
+  }
+
+  private void rememberMasks(Plan plan, List<FilePath> folders) {
     for (Mount mount : plan.mounts()) {
-      if (Masks.isMask(mount)) {
+      if (Masks.isMask(mount) && mount.path().withinAny(folders)) {
         paths.hiding(mount.path()).ifPresent(rule -> remember(mount.path(), rule));
       }
     }

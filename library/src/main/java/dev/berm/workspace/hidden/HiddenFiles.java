@@ -40,7 +40,7 @@ public final class HiddenFiles implements AutoCloseable {
 
   private static final int POLL_MILLIS = 100;
 
-  private final HiddenPaths paths;
+  private volatile HiddenPaths paths;
   private final HiddenFileTracker tracker;
   private final Fd.Pair wakeUp;
   private final Thread thread = Thread.ofPlatform().daemon().name("hidden").unstarted(this::watch);
@@ -120,6 +120,22 @@ public final class HiddenFiles implements AutoCloseable {
       tracker.move(from, to);
     } catch (BermException e) {
       throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  /** Changes mounts. */
+  public interface Remount {
+    void make() throws IOException;
+  }
+
+  /** Goes on with other rules, once the mounts for some changed grants are made. */
+  public void update(FilePolicy policy, Plan plan, List<FilePath> changed, Remount remount)
+      throws IOException {
+    try (Locked _ = new Locked()) {
+      tracker.search.readEvents();
+      remount.make();
+      paths = policy.hidden();
+      tracker.update(policy, plan, changed);
     }
   }
 

@@ -22,13 +22,14 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** Makes the mounts that hide and protect in a running sandbox, where its backend can. */
 final class Masks {
   private final FilePath root;
-  private final FileRules rules;
   private final AgentSetup setup;
-  private final Plan plan;
+  private FileRules rules;
+  private volatile Plan plan;
   private final Optional<LiveMounts> mounts;
   private final Diagnostics diagnostics;
   private final Map<FilePath, Stat> mounted = new HashMap<>();
@@ -51,6 +52,13 @@ final class Masks {
     this.plan = plan;
     this.mounts = mounts;
     this.diagnostics = diagnostics;
+  }
+
+  void update(FileRules presentRules, Plan presentPlan, Predicate<FilePath> changed) {
+    rules = presentRules;
+    plan = presentPlan;
+    mounted.keySet().removeIf(path -> !isShared(path));
+    excluded.removeIf(changed); // a path gets its line only in a work tree that is writable
   }
 
   /** Whether a path shows the host's file, rather than a private one. */

@@ -34,8 +34,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /**
  * Shows git's configs and reflogs without their credentials, by a read-only copy mounted on each.
@@ -52,7 +54,7 @@ public final class RedactedFiles implements AutoCloseable {
   private record Cover(FilePath copy, Stat beneath) {}
 
   private final TempFiles temp;
-  private final FilePolicy files;
+  private volatile FilePolicy files;
   private final Set<FilePath> configs;
   private final Map<FilePath, Cover> covers = new HashMap<>();
 
@@ -60,6 +62,9 @@ public final class RedactedFiles implements AutoCloseable {
   private final Set<String> ownValues = new HashSet<>();
 
   private final Map<FilePath, Map<String, List<String>>> ownKeys = new HashMap<>();
+
+  private final Set<FilePath> watched = ConcurrentHashMap.newKeySet();
+  private final Set<FilePath> watchedLogs = ConcurrentHashMap.newKeySet();
 
   private Optional<LiveMounts> mounts = Optional.empty();
   private Consumer<FilePath> watch = _ -> {};
@@ -71,9 +76,30 @@ public final class RedactedFiles implements AutoCloseable {
   }
 
   /** Adds the mounts. A file under an overlay needs none: the upper layer has a redacted copy. */
-  public synchronized Plan addTo(Plan plan, Backend backend) {
+  public Plan addTo(Plan plan, Backend backend) {
+    return addTo(plan, backend, files.git().redacted());
+  }
+
+  /** Takes a running sandbox's new rules, and adds the mounts for some of its files. */
+  public synchronized Plan update(
+      FilePolicy present, Plan plan, Backend backend, Predicate<FilePath> chosen) {
+    files = present;
+    configs.addAll(present.git().configs());
+    covers.keySet().removeIf(file -> !isWithheld(file));
+    List<FilePath> redacted = new ArrayList<>(present.git().redacted());
+    redacted.removeIf(file -> !chosen.test(file) || !isWithheld(file) || !Stat.exists(file));
+    return addTo(plan, backend, redacted);
+  }
+
+  /** Whether the sandbox can read a file that the user has not granted by its own name. */
+  private boolean isWithheld(FilePath file) {
+    return files.rules().mayRead(file).allowed()
+        && files.rules().rulesAt(file).stream().noneMatch(it -> it.isGrant() && it.isFromUser());
+  }
+
+  private synchronized Plan addTo(Plan plan, Backend backend, Collection<FilePath> redacted) {
     List<Mount> added = new ArrayList<>();
-    for (FilePath file : files.git().redacted()) {
+    for (FilePath file : redacted) {
       if (!backend.hasMounts()) {
         if (!files.rules().isInWritableGrant(file)) {
           continue; // such a backend denies reading the file
@@ -97,6 +123,9 @@ public final class RedactedFiles implements AutoCloseable {
   }
 
   private FilePath cover(FilePath file) throws IOException {
+    if (isCovered(file)) {
+      return requireNonNull(covers.get(file)).copy;
+    }
     Stat beneath = Stat.of(file).orElseThrow(() -> new Errno(Errno.ENOENT));
     FilePath copy = temp.newPath();
     NoFollowDirs.makeFile(copy, OsText.encode(view(file)));
@@ -135,7 +164,10 @@ public final class RedactedFiles implements AutoCloseable {
         .orElse(text);
   }
 
-  /** Redacts each file again whenever the user saves it. Call this before any command runs. */
+  /**
+   * Redacts each file again whenever the user saves it. Call this before any command runs, and
+   * after the mounts of an {@link #update} are made.
+   */
   public void follow(HiddenFiles hidden, Optional<LiveMounts> live, Diagnostics diagnostics) {
     Set<FilePath> followed = new TreeSet<>(files.git().configs());
     followed.removeIf(file -> files.isOverlaid(file) && files.git().redacted().contains(file));
@@ -145,7 +177,7 @@ public final class RedactedFiles implements AutoCloseable {
       watch = file -> hidden.onChange(file, () -> refreshOrWarn(file, diagnostics));
     }
     for (FilePath file : followed) {
-      if (live.isPresent() || isCovered(file)) {
+      if ((live.isPresent() || isCovered(file)) && watched.add(file)) {
         watch.accept(file);
       }
       if (files.git().redacted().contains(file)) {
@@ -163,7 +195,8 @@ public final class RedactedFiles implements AutoCloseable {
       FilePath head = git.resolve("logs/HEAD");
       if (files.overlayRoots().isGated(git)
           && files.rules().mayWrite(head).allowed()
-          && !files.rules().hasGrantAt(head)) {
+          && !files.rules().hasGrantAt(head)
+          && watchedLogs.add(head)) {
         AtomicLong seen = new AtomicLong(Stat.of(head).map(Stat::size).orElse(0L));
         hidden.onChange(
             head,
@@ -204,7 +237,9 @@ public final class RedactedFiles implements AutoCloseable {
   private synchronized void refresh(FilePath file) throws IOException {
     if (isCovered(file)) {
       overwrite(requireNonNull(covers.get(file)).copy, view(file));
-    } else if (mounts.isPresent() && !redacted(file).equals(CredentialFilter.textOf(file))) {
+    } else if (mounts.isPresent()
+        && isWithheld(file)
+        && !redacted(file).equals(CredentialFilter.textOf(file))) {
       mounts.get().bind(cover(file), file, false);
     }
   }

@@ -15,10 +15,12 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * The supervisor's part in writing a run's journal. The gate logs most changes itself; see
@@ -38,6 +40,7 @@ public final class Recorder implements AutoCloseable {
   private final Fd log;
   private final long headerSize;
   private final SavedVersions saved;
+  private final Set<FilePath> gitFolders;
   private final RefUpdates refs = new RefUpdates();
   private final Map<FilePath, Long> lastIndexes = new HashMap<>();
   private final List<FilePath> lastMove = new ArrayList<>();
@@ -49,7 +52,8 @@ public final class Recorder implements AutoCloseable {
    */
   Recorder(Project project, String run, List<FilePath> roots, FilePolicy files) throws IOException {
     folder = JournalFolder.of(project, run);
-    saved = new SavedVersions(folder, roots.stream().sorted().toList(), files);
+    saved = new SavedVersions(folder, roots, files);
+    gitFolders = new HashSet<>(files.git().folders());
     NoFollowFiles.makeFolders(folder.store());
     log = NoFollowFiles.create(folder.log());
     try {
@@ -61,6 +65,18 @@ public final class Recorder implements AutoCloseable {
     } catch (IOException e) {
       log.close();
       throw e;
+    }
+  }
+
+  /** Call this before the sandbox can write in a further root. */
+  public synchronized void update(List<FilePath> roots, FilePolicy files) throws Errno {
+    for (FilePath root : saved.update(roots, files)) {
+      append(LogRecord.of(LogRecord.ROOT, 0, root, ""));
+    }
+    for (FilePath git : files.git().folders()) {
+      if (gitFolders.add(git)) {
+        append(LogRecord.of(LogRecord.GIT_FOLDER, 0, git, ""));
+      }
     }
   }
 

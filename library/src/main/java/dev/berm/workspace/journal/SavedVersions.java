@@ -13,7 +13,9 @@ import dev.berm.policy.files.FilePolicy;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.TreeSet;
 
 /** Saves the versions that the gate cannot save by itself. Each is a file named by its number. */
 final class SavedVersions {
@@ -21,18 +23,23 @@ final class SavedVersions {
   static final long MAX_COPIED = 128 << 20;
 
   private final JournalFolder folder;
-  private final List<FilePath> roots;
-  private final FilePolicy files;
+  private final NavigableSet<FilePath> roots = new TreeSet<>();
+  private FilePolicy files;
   private final Map<FilePath, FilePath> storeOfRoot = new HashMap<>();
 
   /** Odd, since the gate has the even numbers. */
   private long last = -1;
 
-  /** The roots are the outermost first. */
   SavedVersions(JournalFolder folder, List<FilePath> roots, FilePolicy files) {
     this.folder = folder;
-    this.roots = roots;
+    this.roots.addAll(roots);
     this.files = files;
+  }
+
+  /** Returns the roots that are new. */
+  List<FilePath> update(List<FilePath> present, FilePolicy presentFiles) {
+    files = presentFiles;
+    return present.stream().filter(roots::add).toList();
   }
 
   /** For a file that is about to lose its name. Returns a number as a {@link LogRecord} has it. */
