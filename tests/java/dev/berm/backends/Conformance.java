@@ -428,7 +428,7 @@ abstract class Conformance extends BackendFixture {
     assertThat(run.finish().exits(0).err().lines().filter(line -> line.contains("--read")))
         .singleElement(STRING)
         .contains("--read " + path("~/data"))
-        .containsPattern("got no answer|start it again with");
+        .containsPattern("got no answer|start the run again with --read");
   }
 
   @Test

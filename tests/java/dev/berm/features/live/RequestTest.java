@@ -61,7 +61,7 @@ class RequestTest extends UiFixture {
             .formatted(page, shell.id());
     assertThat(shell.execute(post)).contains("the token is missing");
     String control = path("~/.local/state/berm/runs/" + shell.id() + "/control").toString();
-    assertThat(shell.execute(request("--socket " + control))).contains("refused", "status 1");
+    assertThat(shell.execute(request("--socket " + control))).contains("cannot allow", "status 1");
     berm("allow", "--socket", control).isRefused(control);
     assertThat(shell.execute("curl -sS allowed.test")).contains("Could not resolve host");
 
@@ -91,6 +91,96 @@ class RequestTest extends UiFixture {
             tuple("other.test", "no"),
             tuple("sub.allowed.test", "rule"),
             tuple("last.test", "ended"));
+  }
+
+  @Test
+  void pathsPortsAndSocketsAreGrantedAsTheUserSawThem() throws Exception {
+    write("~/data/file", "granted");
+    write("~/data/.env", "KEY=made-up");
+    write("~/swapped/file", "shown");
+    write("~/private/file", "private");
+    makeFolder(path("~/out"));
+    int port = closing(new WebServer(WebServer.LOOPBACK, 0)).port();
+    Path socket = makeFolder(path("~/db")).resolve("socket");
+    write(
+        "server.py",
+        """
+        import socket, sys
+        server = socket.socket(socket.AF_UNIX)
+        server.bind(sys.argv[1])
+        server.listen()
+        print("listening", flush=True)
+        while True:
+            with server.accept()[0] as client:
+                if client.recv(999):
+                    client.sendall(b"HTTP/1.0 200 OK\\r\\n\\r\\nrows")
+        """);
+    start(List.of("/bin/sh", "-c", "exec python3 server.py " + socket)).awaitOutput("listening");
+    Shell shell = new Shell(this);
+    shell.execute("ln -s ~/data link");
+    Callable<String> reading = shell.start(request("--read link"));
+    awaitRequests(shell, 1);
+    for (String grant :
+        List.of("--write ~/out", "--host-port " + port, "--socket " + socket, "--read ~/swapped")) {
+      assertThat(shell.execute(request("--wait 0 " + grant))).endsWith("status 2");
+    }
+    assertThat(berm("ask").ok()).startsWith("request 1: --read " + path("~/data") + "\n");
+    String use =
+        "cat ~/data/file; echo; touch ~/out/made; curl -s localhost:%s; curl -s --unix-socket %s localhost"
+            .formatted(port, socket);
+    assertThat(shell.execute(use)).doesNotContain("granted", "hello", "rows");
+
+    shell.execute("ln -sfn ~/private link");
+    unconfined("rm -r ~/swapped && ln -s private ~/swapped").ok();
+    RunControl control = shell.control();
+    for (int number = 1; number <= 4; number++) {
+      control.reply(number, true);
+    }
+    berm("ask", "--grant", "5").isRefused("a link has been put in that path");
+    assertThat(reading.call()).contains("granted --read " + path("~/data"), "status 0");
+    assertThat(shell.execute(use)).isEqualTo("granted\nhellorows");
+    assertThat(path("~/out/made")).exists();
+    assertThat(shell.execute("cat link/file ~/swapped/file ~/private/file ~/data/.env"))
+        .doesNotContain("shown", "made-up")
+        .containsPattern("(?s)(No such file.*){3}");
+
+    // An old yes is not repeated once the user has taken the grant back.
+    berm("deny", "--read", path("~/data").toString()).ok();
+    assertThat(shell.execute(request("--wait 0 --read ~/data"))).endsWith("status 2");
+    berm("allow", "--read", path("~/data").toString()).ok();
+    assertThat(control.requests()).isEmpty();
+  }
+
+  @Test
+  void aRefusalDoesNotShowWhetherAHiddenFileExists() throws Exception {
+    String script =
+        """
+        ln -sfn ~/.ssh/id_ed25519 key; ln -sfn ~/.ssh/folder/../../project around
+        for path in ~/.ssh/id_ed25519 ~/.aws ~/.netrc ~/other/.env ~/diary ~/alias key around; do
+          for flag in --read --write --socket; do
+            berm request --wait 0 $flag $path --reason probe 2>&1; echo status $?
+          done
+        done
+        berm request --wait 0 --write .git/hooks --reason probe 2>&1
+        cat $BERM_REFUSALS
+        """;
+    commitAll();
+    write("~/policy.toml", "files.hide = ['~/diary']");
+    String[] options = {"--policy", path("~/policy.toml").toString()};
+    String absent = confined(script, options).ok();
+    assertThat(absent.lines().filter(line -> line.startsWith("status"))).containsOnly("status 1");
+
+    for (String file :
+        List.of(".ssh/id_ed25519", ".aws/credentials", ".netrc", "other/.env", "diary")) {
+      write("~/" + file, "KEY=made-up");
+    }
+    unconfined("ln -s .aws ~/alias && ln -s /usr/share ~/.ssh/folder").ok();
+    assertThat(confined(script, options).ok().lines())
+        .zipSatisfy(absent.lines().toList(), (now, before) -> assertThat(now).isEqualTo(before));
+    assertThat(events("request"))
+        .hasSize(25)
+        .allSatisfy(event -> assertThat(event).containsEntry("verdict", "denied"))
+        .anySatisfy(event -> assertThat(event.get("error")).asString().contains("credentials"));
   }
 
   @Test
@@ -203,7 +293,7 @@ class RequestTest extends UiFixture {
         """;
     String options =
         "--profile claude --profile codex --profile gemini --profile copilot --profile opencode"
-            + " --profile aider --hide ~/.ssh/id_ed25519 --env COPILOT_CUSTOM_INSTRUCTIONS_DIRS=/own"
+            + " --profile aider --env COPILOT_CUSTOM_INSTRUCTIONS_DIRS=/own"
             + " --env OPENCODE_CONFIG_CONTENT={\"instructions\":[\"own.md\"]} --backend ";
     for (String backend : List.of("landlock", "bubblewrap")) {
       assertThat(confined(script, (options + backend).split(" ", -1)).ok().lines())
@@ -218,7 +308,16 @@ class RequestTest extends UiFixture {
     }
     assertThat(read("~/.claude/CLAUDE.md")).isEqualTo("shared rules");
     assertThat(project).isEmptyDirectory();
+
+    // The sandbox may read this file, but only without its password.
     write(".aider.conf.yml", "read: CONVENTIONS.md\n");
-    assertThat(confined("echo $AIDER_READ", "--profile", "aider").ok()).isEmpty();
+    commitAll();
+    unconfined(
+            "git remote add origin https://me:made-up-password@allowed.test/x && ln -sf $PWD/.git/config ~/.gemini/GEMINI.md && grep password ~/.gemini/GEMINI.md")
+        .ok();
+    String look = "echo \"[$AIDER_READ]\"; cat ~/.gemini/GEMINI.md";
+    assertThat(confined(look, "--profile", "aider", "--profile", "gemini").ok())
+        .startsWith("[]\n# The Berm sandbox")
+        .doesNotContain("made-up-password");
   }
 }

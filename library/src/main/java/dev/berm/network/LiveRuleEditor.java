@@ -58,8 +58,8 @@ public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
         network.currentRules().with(rule).mayConnect(pattern.base().orPort(443));
     if (!pattern.wildcard() && !decision.allowed()) {
       throw new BermException(
-          "%s, which a request cannot open; grant it with: berm allow %s"
-              .formatted(decision.rule().text(), TerminalEscaper.shellWord(text)));
+          "cannot allow %s: %s, which a request cannot open; grant it with: berm allow %s"
+              .formatted(pattern, decision.rule().text(), TerminalEscaper.shellWord(text)));
     }
     return rule;
   }

@@ -52,8 +52,21 @@ record NetworkGrants(PortGrants ports, SocketGrants sockets) implements GrantEnf
       changes.forEach(Prepared::close);
       throw e;
     }
-    return Prepared.of(
-        () -> changes.stream().flatMap(change -> change.commit().stream()).toList(),
-        () -> changes.forEach(Prepared::close));
+    return new Prepared() {
+      @Override
+      public boolean passesLinks() {
+        return probed.values().stream().anyMatch(socket -> !socket.named().equals(socket.path()));
+      }
+
+      @Override
+      public List<String> commit() {
+        return changes.stream().flatMap(change -> change.commit().stream()).toList();
+      }
+
+      @Override
+      public void close() {
+        changes.forEach(Prepared::close);
+      }
+    };
   }
 }

@@ -130,7 +130,12 @@ record Briefing(ResolvedPolicy resolved) {
     FilePath real = ResolvedPath.real(named);
     FilePolicy files = resolved.policy().files();
     FilePath shown = files.setup().substitute(real).orElse(real);
-    if (shown.equals(real) && !files.rules().mayRead(real).allowed()) {
+    // The rules allow a git config with credentials, and the sandbox has its own /proc.
+    boolean readable =
+        files.rules().mayRead(real).allowed()
+            && !files.git().redacted().contains(real)
+            && !Plan.isProcOrDev(real);
+    if (shown.equals(real) && !readable) {
       return "";
     }
     // Claude Code looks for a file's relative imports beside the link's target.

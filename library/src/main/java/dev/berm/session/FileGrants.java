@@ -100,25 +100,39 @@ public final class FileGrants implements PathGrants, AutoCloseable {
         .filter(_ -> path.withinAny(changed));
   }
 
+  /**
+   * The sandbox reads this refusal, so it lacks the user's options, which may name hidden files.
+   */
   @Override
   public void requireSupport(LiveGrant grant) {
-    requireSupport(List.of(grant), true, grant.kind() == LiveGrant.Kind.WRITE);
+    Optional<String> reason = whyAtLaunchOnly(grant.kind() == LiveGrant.Kind.WRITE);
+    if (reason.isPresent()) {
+      throw grant.refusal(true, reason.get() + "; start the run again with " + grant);
+    }
   }
 
   private void requireSupport(List<LiveGrant> grants, boolean allows, boolean changesWriting) {
-    OverlayRoots overlays = policy().overlayRoots();
     if (resolved.project().isHosted()) {
       throw new BermException(
           "a hosted sandbox takes no files of yours; upload them through its API");
-    } else if (sandbox.liveView().isEmpty()) {
-      String backend = resolved.backend().name();
-      throw atLaunchOnly(grants, allows, "the " + backend + " backend sets up its files at launch");
-    } else if (changesWriting && overlays.review()) {
-      throw atLaunchOnly(
-          grants, allows, "the layers that hold changes for review are made at launch");
-    } else if (changesWriting && !(overlays.roots().isEmpty() && hasGatedRoots())) {
-      throw atLaunchOnly(grants, allows, "this run has no write gate");
     }
+    Optional<String> reason = whyAtLaunchOnly(changesWriting);
+    if (reason.isPresent()) {
+      throw atLaunchOnly(grants, allows, reason.get());
+    }
+  }
+
+  private Optional<String> whyAtLaunchOnly(boolean changesWriting) {
+    OverlayRoots overlays = policy().overlayRoots();
+    if (sandbox.liveView().isEmpty()) {
+      return Optional.of(
+          "the " + resolved.backend().name() + " backend sets up its files at launch");
+    } else if (changesWriting && overlays.review()) {
+      return Optional.of("the layers that hold changes for review are made at launch");
+    } else if (changesWriting && !(overlays.roots().isEmpty() && hasGatedRoots())) {
+      return Optional.of("this run has no write gate");
+    }
+    return Optional.empty();
   }
 
   private boolean hasGatedRoots() {

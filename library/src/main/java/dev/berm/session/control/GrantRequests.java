@@ -113,7 +113,7 @@ public final class GrantRequests implements AutoCloseable {
 
   private CompletableFuture<Outcome> refuse(
       RequestedGrant wanted, String reason, String told, String cause) {
-    return atOnce(wanted, reason, new Outcome(false, "refused " + wanted + ": " + told), cause);
+    return atOnce(wanted, reason, new Outcome(false, told), cause);
   }
 
   private CompletableFuture<Outcome> atOnce(

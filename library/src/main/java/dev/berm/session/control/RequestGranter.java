@@ -11,6 +11,8 @@ import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.network.LiveRuleEditor;
 import dev.berm.policy.LiveGrant;
+import dev.berm.policy.files.SecretNames;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -24,7 +26,7 @@ public record RequestGranter(
     Supplier<FileRules> files, LiveGrants grants, Supplier<LiveRuleEditor> hosts) {
   /** One text for every cause, so that a refusal does not show which hidden files exist. */
   private static final String NOT_GRANTABLE =
-      "it does not exist, or a rule hides or protects it. Check the path; the user can see the cause with: berm log";
+      "it does not exist, a rule hides or protects it, or this run cannot take it. Check the path; the user can see the cause with: berm log";
 
   sealed interface Verdict {}
 
@@ -66,7 +68,7 @@ public record RequestGranter(
       grants.check(real);
       return new Grantable(RequestedGrant.of(real));
     } catch (BermException e) {
-      return new Refused(NOT_GRANTABLE, e.getMessage());
+      return new Refused("cannot allow " + written + ": " + NOT_GRANTABLE, e.getMessage());
     }
   }
 
@@ -84,7 +86,9 @@ public record RequestGranter(
         throw new BermException("the link " + link.path() + " has .. in the middle of its target");
       }
     }
-    requireNoDenial(rules, path.real(), kind == LiveGrant.Kind.WRITE);
+    // On some kernels, a rule hides every socket in a granted folder.
+    FilePath judged = kind == LiveGrant.Kind.SOCKET ? path.real().parent() : path.real();
+    requireNoDenial(rules, judged, kind == LiveGrant.Kind.WRITE);
   }
 
   private static void requireNoDenial(FileRules rules, FilePath path, boolean write) {
@@ -93,6 +97,14 @@ public record RequestGranter(
       if (!granted && (write || denial.hides())) {
         throw new BermException(path + " cannot be requested: " + denial.rule());
       }
+    }
+    // No rule hides these until their folder is granted, and a grant by name would show them.
+    SecretNames secrets = SecretNames.TABLE;
+    if (!granted
+        && (secrets.mayHoldSecrets(path)
+            || !Collections.disjoint(path.names(), secrets.folderNames()))) {
+      throw new BermException(
+          path + " cannot be requested: its name says that it may hold secrets");
     }
   }
 
