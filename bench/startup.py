@@ -1,5 +1,6 @@
 """The time and memory that it takes to run `true`."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def report(bench: Bench) -> None:
     print("\n" + memory.METHOD)
     report_with_settings(bench, folder)
     report_everyday(bench)
+    report_with_plugins(bench)
 
 
 def report_with_settings(bench: Bench, folder: Path) -> None:
@@ -51,12 +53,17 @@ def report_with_settings(bench: Bench, folder: Path) -> None:
     table(["`true`", "ms", "Of srt"], rows)
 
 
-def report_everyday(bench: Bench) -> None:
-    """Claude Code's profile, in a project whose trusted berm.toml names two toolchains."""
-    folder = bench.project("everyday")
+def everyday_project(bench: Bench, name: str) -> Path:
+    folder = bench.project(name)
     (folder / "package.json").write_text("{}")
     (folder / "pom.xml").write_text("<project/>")
     bench.run(["berm", "init"], folder)
+    return folder
+
+
+def report_everyday(bench: Bench) -> None:
+    """Claude Code's profile, in a project whose trusted berm.toml names two toolchains."""
+    folder = everyday_project(bench, "everyday")
     cases = {"Berm": bench.berm("--profile", "claude"), "srt": bench.srt()}
     measures: dict[str, Callable[[Command], float]] = {
         "Start-up, ms": lambda s: milliseconds(bench, [*s, "true"], folder),
@@ -67,3 +74,36 @@ def report_everyday(bench: Bench) -> None:
         berm, srt = medians(bench, cases, measure).values()
         rows.append([label, f"{berm:.1f}", f"{srt:.1f}", f"{berm / srt:.3f}"])
     table(["The everyday start", "Berm", "srt", "Berm / srt"], rows)
+
+
+def report_with_plugins(bench: Bench) -> None:
+    """The everyday start, with and without 5,000 files of plugins."""
+    cases = {}
+    for name, count in {"No plugins": 0, "50 plugins of 100 files": 50}.items():
+        setup = bench.home / f"claude-{count}"
+        install_plugins(setup, count)
+        command = ["env", f"CLAUDE_CONFIG_DIR={setup}", *bench.berm("--profile", "claude"), "true"]
+        cases[name] = (command, everyday_project(bench, f"plugins-{count}"))
+    plain, full = medians(bench, cases, lambda case: milliseconds(bench, *case)).values()
+    row = ["Start-up, ms", f"{plain:.1f}", f"{full:.1f}", *against(full / plain, 1.1)]
+    table(["The everyday start", *cases, "Ratio", "Target", ""], [row])
+
+
+def install_plugins(setup: Path, count: int) -> None:
+    """As Claude Code does: each plugin has a manifest, a server, and 49 skills of two files."""
+    files = {}
+    installed = {}
+    for plugin in (f"plugin{number}" for number in range(count)):
+        root = setup / "plugins/cache/market" / plugin / "1.0.0"
+        installed[f"{plugin}@market"] = [{"scope": "user", "installPath": str(root)}]
+        server = {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/server.js"]}
+        files[root / ".claude-plugin/plugin.json"] = json.dumps({"name": plugin})
+        files[root / ".mcp.json"] = json.dumps({"mcpServers": {plugin: server}})
+        for skill in range(49):
+            for name in ("SKILL.md", "notes.md"):
+                files[root / f"skills/skill{skill}" / name] = "Some text.\n" * 100
+    files[setup / "plugins/installed_plugins.json"] = json.dumps({"plugins": installed})
+    files[setup / "settings.json"] = json.dumps({"enabledPlugins": dict.fromkeys(installed, True)})
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)

@@ -74,6 +74,11 @@ class AgentSetupTest extends GatewayFixture {
     assertThat(claude(search + "cat " + plugin + "plugin.json").ok())
         .contains("berm-placeholder-")
         .doesNotContain(KEY);
+
+    CommandResult unmounted =
+        claude(search.replace("~", home.toString()) + search + "true", "--backend", "landlock");
+    assertThat(unmounted.ok()).isEmpty();
+    assertThat(unmounted.err()).contains("1/.mcp.json holds a key, and this backend cannot");
   }
 
   @Test
@@ -97,7 +102,7 @@ class AgentSetupTest extends GatewayFixture {
             .formatted(path("~/Documents")));
     env.put("OWN_KEY", "private");
     String search =
-        "grep -Rsw private ~/Documents ~/.ssh ~/.claude ~/key.sh; env | grep -w private; true";
+        "grep -Rsw private ~/Documents ~/.ssh ~/.claude ~/key.sh; printenv OWN_KEY; true";
     CommandResult first = claude(search);
     assertThat(first.ok()).isEmpty();
     assertThat(first.err())
@@ -222,6 +227,7 @@ class AgentSetupTest extends GatewayFixture {
           .startsWith((backend + "\n").repeat(3) + "line")
           .doesNotContain("displaced");
     }
+    assertThat(claude(look, "--review").exits(0).err()).contains("changed nothing");
     unconfined("cd ~/.claude; rm rules plugins line.sh settings.json").ok();
     assertThat(claude("cd ~/.claude; find . ! -type d").ok()).isEqualTo("./CLAUDE.md");
   }

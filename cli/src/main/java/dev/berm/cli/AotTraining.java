@@ -38,6 +38,8 @@ public final class AotTraining {
       launch("run --backend landlock -- true");
     } else {
       write(host.folder().child("berm.toml"), "[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n");
+      fillSetup(host.folder(), host.home());
+      launch("run --profile claude -- true"); // saves the scans that the next run reads
       launch("run --profile claude --profile maven --timeout 20s -- getent hosts unlisted.invalid");
       launch("run --backend landlock -- getent hosts unlisted.invalid");
       launch("run --backend gvisor --timeout 20s -- true");
@@ -91,6 +93,23 @@ public final class AotTraining {
     write(project.child("pom.xml"), "");
     write(home.resolve(".m2/repository/a"), "");
     write(home.resolve(".m2/settings.xml"), "<settings/>");
+  }
+
+  private static void fillSetup(FilePath project, FilePath home) throws IOException {
+    FilePath claude = home.child(".claude");
+    write(claude.child("settings.json"), "{\"statusLine\": {\"command\": \"~/.claude/line.sh\"}}");
+    write(claude.child("line.sh"), ". ./other.sh\n");
+    write(claude.child("CLAUDE.md"), "@rules/a.md\n");
+    write(claude.resolve("rules/a.md"), "");
+    write(claude.resolve("plugins/installed_plugins.json"), "{}");
+    write(
+        claude.resolve("plugins/cache/a/b/.mcp.json"),
+        "{\"a\": {\"url\": \"https://berm.invalid\"}}");
+    write(home.child(".claude.json"), "{\"mcpServers\": {\"a\": {\"command\": \"npx\"}}}");
+    FilePath own =
+        claude.child("projects").child(project.toString().replaceAll("[^A-Za-z0-9]", "-"));
+    write(own.child("a.jsonl"), "{}\n");
+    write(own.resolve("memory/MEMORY.md"), "a\n");
   }
 
   private static void write(FilePath file, String text) throws IOException {

@@ -137,7 +137,9 @@ public final class PlanReport {
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(resolved.toolchains().warnings());
     warnings.addAll(resolved.agentSecrets().warnings());
-    warnings.addAll(SetupNeeds.unmet(resolved.host(), policy, resolved.agentFolders()));
+    warnings.addAll(
+        SetupNeeds.unmet(
+            resolved.host(), policy, resolved.agentFolders(), resolved.backend().hasMounts()));
     warnings.addAll(network.warnings());
     warnings.addAll(enforcement.notices());
     warnings.addAll(enforcement.warnings());

@@ -75,7 +75,14 @@ public final class AgentFolder {
    */
   public Map<String, String> variables() {
     SetupLayout setup = agent.setup();
-    return setup.hasOwnVariable() ? Map.of(setup.variable(), outside.toString()) : Map.of();
+    // Codex resolves the links in CODEX_HOME, and knows its trusted hooks by their file's path.
+    boolean linked =
+        agent.name().equals("codex")
+            && host.variable(setup.variable()).isEmpty()
+            && !outside.equals(setup.folder(host));
+    return setup.hasOwnVariable() && !linked
+        ? Map.of(setup.variable(), outside.toString())
+        : Map.of();
   }
 
   public Mount mount() {
@@ -219,7 +226,7 @@ public final class AgentFolder {
   public synchronized void syncHistory(UnaryOperator<String> redact) throws IOException {
     if (ProjectFolders.areKnownFor(agent)) {
       HistoryExchange exchange =
-          new HistoryExchange(agent, project.root(), inside.parent(), policy, redact);
+          new HistoryExchange(agent, host, project.root(), inside.parent(), policy, redact);
       ProjectFolders folders = new ProjectFolders(agent, inside, outside, project.root(), host);
       try (Fd _ = FolderLock.await(inside.parent())) {
         new Conversations(exchange).sync(folders.conversations());

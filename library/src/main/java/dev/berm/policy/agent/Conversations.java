@@ -10,10 +10,12 @@ import dev.berm.policy.agent.ProjectFolders.Pair;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 
@@ -80,13 +82,27 @@ final class Conversations {
 
   private void sync(Pair folder, int depth) throws IOException {
     boolean unchanged = depth == 1 && isSearched(folder.outside());
+    if (unchanged && !Stat.exists(folder.inside())) {
+      return;
+    }
     List<FilePath> sides =
         unchanged ? List.of(folder.inside()) : List.of(folder.inside(), folder.outside());
+    List<Pair> folders = new ArrayList<>();
+    boolean changed = false;
     for (Map.Entry<String, Stat.Kind> entry : HistoryExchange.entries(sides).entrySet()) {
-      if (entry.getValue() == Stat.Kind.FOLDER && depth > 1) {
-        sync(folder.child(entry.getKey()), depth - 1);
-      } else if (entry.getValue() == Stat.Kind.FILE && entry.getKey().endsWith(".jsonl")) {
-        syncFile(folder.child(entry.getKey()));
+      Pair pair = folder.child(entry.getKey());
+      if (entry.getValue() == Stat.Kind.FOLDER) {
+        folders.add(pair);
+      } else if (entry.getKey().endsWith(".jsonl")) {
+        Object last = sizes.get(key(pair));
+        syncFile(pair);
+        changed |= !Objects.equals(last, sizes.get(key(pair)));
+      }
+    }
+    // Subagents' transcripts, in a folder for each conversation, change only together with that.
+    if (depth > 1 && (changed || sharedFolder || depth < MAX_DEPTH)) {
+      for (Pair child : folders) {
+        sync(child, depth - 1);
       }
     }
   }

@@ -6,7 +6,9 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.policy.files.AgentSetup;
 import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.files.WriteHistory;
 import dev.berm.policy.secret.Placeholder;
+import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +24,7 @@ import java.util.function.UnaryOperator;
  */
 record HistoryExchange(
     AgentLayout agent,
+    HostEnvironment host,
     FilePath project,
     FilePath state,
     FilePolicy policy,
@@ -33,9 +36,13 @@ record HistoryExchange(
   /** The real path of a folder of the user's. Empty if a sandbox could have redirected it. */
   Optional<FilePath> resolve(FilePath folder) {
     ResolvedPath resolved = ResolvedPath.of(folder);
-    return policy.setup().mayBeRedirected(resolved)
-        ? Optional.empty()
-        : Optional.of(resolved.real());
+    if (policy.setup().mayBeRedirected(resolved)) {
+      return Optional.empty();
+    }
+    if (!resolved.links().isEmpty()) {
+      WriteHistory.remember(host, resolved.real()); // it gets what a sandbox wrote
+    }
+    return Optional.of(resolved.real());
   }
 
   boolean isHidden(FilePath outside) {

@@ -44,7 +44,7 @@ public final class SetupNeeds {
 
   /** A line for each thing that cannot come along. */
   public static List<String> unmet(
-      HostEnvironment host, EffectivePolicy policy, List<AgentFolder> folders) {
+      HostEnvironment host, EffectivePolicy policy, List<AgentFolder> folders, boolean hasMounts) {
     Map<String, String> lines = new LinkedHashMap<>();
     for (SetupFinding need : policy.files().setup().needs()) {
       Optional<String> lack =
@@ -62,6 +62,11 @@ public final class SetupNeeds {
         String grant = "--read " + TerminalEscaper.shellWord(file.toString());
         all.add(host.abbreviate(file) + " holds secrets, and is hidden; to show it: " + grant);
       }
+    }
+    for (FilePath file : hasMounts ? List.<FilePath>of() : policy.files().setup().withKeys()) {
+      all.add(
+          host.abbreviate(file)
+              + " holds a key, and this backend cannot show a copy without it; put the key in a variable, and that in [[secrets]]");
     }
     for (AgentFolder folder : folders) {
       List<String> staying = staying(folder);

@@ -10,7 +10,6 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Glob;
 import dev.berm.policy.setup.PathVariables;
 import dev.berm.policy.setup.SavedScans;
@@ -27,7 +26,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -39,10 +37,10 @@ import java.util.TreeSet;
  * link to, import and run. Only a file that the user alone could write grants anything.
  */
 final class AgentSetupGrants {
-  private static final int MAX_NOTICES = 12;
+  /** Limits on what is read of each of the project's own files. */
+  private static final int MAX_PROJECT_FILE = 256 << 10;
 
-  /** How far above a script its package may start. */
-  private static final int MAX_PACKAGE_DEPTH = 4;
+  private static final int MAX_PROJECT_FINDINGS = 200;
 
   /** Whose work a file or folder is. */
   private enum Origin {
@@ -62,21 +60,19 @@ final class AgentSetupGrants {
    */
   private record Reference(SetupFinding finding, FilePath named, Origin origin) {}
 
-  /** A path that stays outside, and the file that names it. */
-  private record Refusal(FilePath source, FilePath target, boolean untrusted) {}
-
   private final FileRulesBuilder builder;
   private final HostEnvironment host;
   private final WriteHistory history;
   private final AgentSetup setup;
   private final SetupAccess access;
   private final SavedScans scans;
+  private final SetupPackages packages;
+  private final SetupRefusals refusals;
   private final Set<FilePath> secretFiles;
 
   private final Set<FilePath> scanned = new HashSet<>();
   private final Set<FilePath> foreign = new HashSet<>();
   private final Map<FilePath, Origin> withKeys = new TreeMap<>();
-  private final List<Refusal> refusals = new ArrayList<>();
 
   /** Links come first: they complete the folders, and so show which of those are foreign. */
   private final Deque<Reference> pending = new ArrayDeque<>();
@@ -93,6 +89,8 @@ final class AgentSetupGrants {
     this.setup = setup;
     this.access = new SetupAccess(builder, layouts);
     this.scans = new SavedScans(host, builder.project.root(), builder.pendingWrites);
+    this.packages = new SetupPackages(access, scans);
+    this.refusals = new SetupRefusals(host, access);
     this.secretFiles = secretFiles;
   }
 
@@ -131,7 +129,7 @@ final class AgentSetupGrants {
       }
     }
     withKeys.forEach(this::substitute);
-    report();
+    builder.warnings.addAll(refusals.lines(copied));
     access.commit();
   }
 
@@ -183,8 +181,7 @@ final class AgentSetupGrants {
 
   private void addEntry(FilePath entry, FilePath folder, Origin origin) {
     ResolvedPath resolved = ResolvedPath.of(entry);
-    boolean hiddenByUser = resolved.links().isEmpty() && access.isHidden(resolved.real());
-    if (!hiddenByUser && admit(entry, resolved, true)) {
+    if (admit(entry, resolved, true)) {
       if (entry.within(folder)) {
         access.link(entry, resolved.real());
       } else {
@@ -230,9 +227,14 @@ final class AgentSetupGrants {
   /** The project's files come with a repository, so the paths that they name are only reported. */
   private void addProjectFile(FilePath file) {
     FilePath real = ResolvedPath.real(file);
-    if (real.within(builder.project.root()) && Stat.is(real, Stat.Kind.FILE)) {
+    Stat stat = Stat.of(real).orElse(null);
+    if (real.within(builder.project.root())
+        && stat != null
+        && stat.isFile()
+        && stat.size() <= MAX_PROJECT_FILE) {
       Depth depth = file.name().endsWith(".md") ? Depth.ALL : Depth.REFERENCES;
-      for (SetupFinding finding : scans.findings(real, depth)) {
+      List<SetupFinding> all = scans.findings(real, depth);
+      for (SetupFinding finding : all.subList(0, Math.min(all.size(), MAX_PROJECT_FINDINGS))) {
         if (finding.kind() == Kind.IMPORT || finding.kind() == Kind.WORD) {
           pending.addLast(new Reference(finding, file, Origin.FOREIGN));
         }
@@ -257,7 +259,7 @@ final class AgentSetupGrants {
             && (access.isVisible(path)
                 || (stat.isFolder() ? !access.isTooWide(path) : !isSecretFile(source, path)));
     if (!allowed) {
-      refusals.add(new Refusal(source, path, untrusted));
+      refusals.add(source, path, untrusted);
     }
     return allowed;
   }
@@ -347,7 +349,7 @@ final class AgentSetupGrants {
         }
         // Agents differ in whether a relative path counts from a link or from its target.
         for (FilePath base : new TreeSet<>(List.of(finding.source(), reference.named))) {
-          if (followPath(reference, base.parent().resolve(path))) {
+          if (followPath(reference, base.parent(), base.parent().resolve(path))) {
             setup.variables.putAll(used);
           }
         }
@@ -364,87 +366,84 @@ final class AgentSetupGrants {
     }
   }
 
-  /** Returns whether the path is now readable. */
-  private boolean followPath(Reference reference, FilePath named) {
+  /** Returns whether the path has come along. */
+  private boolean followPath(Reference reference, FilePath base, FilePath named) {
     Kind kind = reference.finding.kind();
     FilePath source = reference.finding.source();
-    if ((kind == Kind.PLUGINS && isForeign(named)) || !Stat.exists(named)) {
-      return false; // as each installed plugin is, which has come along already
+    if (kind == Kind.PLUGINS && isForeign(named)) {
+      return false; // an installed plugin, which is there already
     }
     ResolvedPath resolved = ResolvedPath.of(named);
     FilePath real = resolved.real();
-    if (access.isOtherwiseVisible(real)
-        && !real.within(host.home())
-        && Stat.is(real, Stat.Kind.FILE)) {
-      if (admit(source, resolved, isTrusted(reference))) {
-        access.recreateLinks(resolved); // a program of the system's needs no scan
-      }
+    Stat stat = Stat.of(real).orElse(null);
+    if (stat == null || !(stat.isFile() || stat.isFolder())) {
       return false;
     }
-    if (!isWhatItSeems(kind, named, real)) {
-      refusals.add(new Refusal(source, real, false));
+    if (!isPartOfSetup(kind, base, named, stat)) {
+      refusals.add(source, real, false);
       return false;
     }
-    if (!admit(source, resolved, isTrusted(reference))) {
+    if (!admit(source, resolved, isTrusted(reference) || isWrittenAlike(reference, real))) {
       return false;
     }
     access.recreateLinks(resolved);
-    if (Stat.isFolder(real)) {
-      mountFolder(kind, real, named);
+    if (stat.isFile() && access.isOtherwiseVisible(real) && !real.within(host.home())) {
+      return true; // a program of the system's needs no scan
+    }
+    if (stat.isFolder() && kind != Kind.FILE) {
+      mountParts(real, kind == Kind.PLUGINS ? packages.pluginsIn(real) : List.of(real));
       return true;
     }
     if (kind == Kind.IMPORT) {
       mountPartOfAgentsFolder(real);
     }
     mount(real, named, Origin.LINKED);
-    if (kind == Kind.WORD || kind == Kind.PACKAGE || kind == Kind.FILE) {
-      mountPackageOf(named, real);
+    if (stat.isFile() && kind != Kind.IMPORT && kind != Kind.NEIGHBOR) {
+      mountParts(real, packages.partsFor(named, real));
     }
     return true;
   }
 
-  /** A command's arguments also name the user's data, such as the folder that a server serves. */
-  private static boolean isWhatItSeems(Kind kind, FilePath named, FilePath real) {
-    Stat stat = Stat.of(real).orElse(null);
-    if (stat == null || kind == Kind.OUTSIDE) {
-      return false;
-    }
-    if (stat.isFolder()) {
-      return kind == Kind.PLUGINS
-          || kind == Kind.FILE
-          || (kind == Kind.PACKAGE && SetupTable.TABLE.isPackage(real));
-    }
-    boolean script =
-        !named.name().startsWith(".")
-            && (SetupTable.TABLE.isScript(named.name()) || (stat.mode() & 0100) != 0);
+  /**
+   * A command's arguments also name the user's data, such as the folder that a server serves.
+   *
+   * @param base the folder of the file that names the path
+   */
+  private boolean isPartOfSetup(Kind kind, FilePath base, FilePath named, Stat stat) {
+    String name = named.name();
+    boolean script = SetupTable.TABLE.isScript(name);
+    boolean program =
+        stat.isFile() && !name.startsWith(".") && (script || (stat.mode() & 0100) != 0);
     return switch (kind) {
-      case WORD, PACKAGE -> script;
-      case NEIGHBOR -> !SetupTable.TABLE.isSensitive(named.name());
-      default -> true;
+      case PLUGINS, FILE -> true;
+      case IMPORT -> stat.isFile();
+      case WORD -> program;
+      case PACKAGE -> program || (stat.isFolder() && SetupTable.TABLE.isPackage(named));
+      case NEIGHBOR ->
+          stat.isFile()
+              && !SetupTable.TABLE.isSensitive(name)
+              && (script
+                  || named.parent().equals(base)
+                  || (named.within(base) && !access.isTooWide(base)));
+      default -> false;
     };
   }
 
-  private void mountFolder(Kind kind, FilePath folder, FilePath named) {
-    for (String name : kind == Kind.PLUGINS ? SetupTable.TABLE.marketplaces() : List.<String>of()) {
-      FilePath list = folder.resolve(name);
-      if (Stat.is(list, Stat.Kind.FILE)) {
-        mountWithin(folder, list.parent());
-        for (SetupFinding member : scans.findings(list, Depth.REFERENCES)) {
-          if (member.kind() == Kind.MEMBER && member.value().indexOf('\0') < 0) {
-            mountWithin(folder, folder.resolve(member.value()));
-          }
-        }
-        return;
-      }
-    }
-    mount(folder, named, kind == Kind.FILE ? Origin.LINKED : Origin.FOREIGN);
+  /** A sandbox that could write a script could also read and write the scripts in its folder. */
+  private boolean isWrittenAlike(Reference reference, FilePath target) {
+    FilePath folder = reference.finding.source().parent();
+    return reference.finding.kind() == Kind.NEIGHBOR
+        && SetupTable.TABLE.isScript(target.name())
+        && target.within(folder)
+        && !access.isTooWide(folder)
+        && history.includes(folder);
   }
 
-  /** Grants a part of somebody else's folder, if no link or ".." leads out of that. */
-  private void mountWithin(FilePath folder, FilePath part) {
-    ResolvedPath resolved = ResolvedPath.of(part);
-    if (resolved.links().isEmpty() && part.within(folder) && admit(folder, resolved, true)) {
-      mount(part, part, Origin.FOREIGN);
+  private void mountParts(FilePath source, List<FilePath> parts) {
+    for (FilePath part : parts) {
+      if (admit(source, ResolvedPath.of(part), true)) {
+        mount(part, part, Origin.FOREIGN);
+      }
     }
   }
 
@@ -455,32 +454,6 @@ final class AgentSetupGrants {
       FilePath part = folder.child(OsText.split(file.relativeTo(folder), '/').getFirst());
       if (!access.isHidden(part)) {
         mount(part, part, Origin.LINKED);
-      }
-    }
-  }
-
-  /** A script needs its package's modules, and a virtual environment's program that environment. */
-  private void mountPackageOf(FilePath named, FilePath script) {
-    FilePath environment = ResolvedPath.real(named.parent()).parent();
-    if (Stat.exists(environment.child("pyvenv.cfg"))) {
-      mountWithin(environment, environment);
-    }
-    int modules = script.toString().indexOf("/node_modules/");
-    if (modules > 0) {
-      FilePath prefix = FilePath.of(script.toString().substring(0, modules));
-      mountWithin(prefix, prefix.child("node_modules"));
-      return;
-    }
-    List<String> parts = SetupTable.TABLE.packageParts(script.name());
-    FilePath folder = script.parent();
-    for (int left = parts.isEmpty() ? 0 : MAX_PACKAGE_DEPTH;
-        left > 0 && !access.isTooWide(folder);
-        left--, folder = folder.parent()) {
-      if (Stat.exists(folder.child(parts.getFirst()))) {
-        for (String part : parts) {
-          mountWithin(folder, folder.child(part));
-        }
-        return;
       }
     }
   }
@@ -497,36 +470,6 @@ final class AgentSetupGrants {
         file, new SubstituteFiles(builder.project).store(shown, mode, builder.pendingWrites::add));
     if (origin != Origin.CATALOG) {
       setup.withKeys.add(file);
-    }
-  }
-
-  private void report() {
-    Map<FilePath, String> notices = new LinkedHashMap<>();
-    for (Refusal refusal : refusals) {
-      FilePath target = refusal.target;
-      boolean hidden = access.isHidden(target);
-      if ((hidden || !access.isVisible(target)) && Stat.exists(target)) {
-        String why =
-            refusal.untrusted ? ", since a sandbox or a repository could have named it" : "";
-        notices.putIfAbsent(
-            target,
-            host.abbreviate(refusal.source)
-                + " needs "
-                + host.abbreviate(target)
-                + (hidden
-                    ? ", which is hidden"
-                    : ", which stays outside"
-                        + why
-                        + "; to bring it in: --read "
-                        + TerminalEscaper.shellWord(target.toString())));
-      }
-    }
-    List<String> lines = new ArrayList<>(notices.values());
-    builder.warnings.addAll(lines.subList(0, Math.min(lines.size(), MAX_NOTICES)));
-    if (lines.size() > MAX_NOTICES) {
-      builder.warnings.add(
-          (lines.size() - MAX_NOTICES)
-              + " more paths of the agent's set-up stay outside; berm run --trace names each as it is used");
     }
   }
 }

@@ -99,7 +99,8 @@ public final class KeyFinder {
 
   private static boolean isLiteral(String text, Match match) {
     String value = text.substring(match.start, match.end);
-    String before = text.substring(text.lastIndexOf('\n', match.start) + 1, match.start);
+    String near = text.substring(Math.max(0, match.start - 2 * NAME_LENGTH), match.start);
+    String before = near.substring(near.lastIndexOf('\n') + 1);
     return value.matches("[\\w.+/=@!#%~-]+")
         && ((Placeholder.looksRandom(value) && value.matches(".*\\d.*"))
             || before.matches("\\s*(export +|readonly +)?[A-Z][A-Z0-9_]*=[\"']?"));

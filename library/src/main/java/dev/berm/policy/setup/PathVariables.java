@@ -15,7 +15,7 @@ public final class PathVariables {
    */
   public static Optional<String> expand(
       String path, HostEnvironment host, Map<String, String> used) {
-    if (path.isEmpty() || path.indexOf('\0') >= 0) {
+    if (path.isEmpty()) {
       return Optional.empty();
     }
     if (!path.startsWith("$")) {

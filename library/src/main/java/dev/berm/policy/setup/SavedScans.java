@@ -89,9 +89,7 @@ public final class SavedScans {
     scan.watched.forEach(
         (path, stat) -> words.add(path.toString()).add(Long.toString(stamp(stat))));
     for (SetupFinding finding : scan.findings) {
-      if (finding.value().indexOf('\0') < 0) {
-        words.add(finding.kind().name()).add(finding.source().toString()).add(finding.value());
-      }
+      words.add(finding.kind().name()).add(finding.source().toString()).add(finding.value());
     }
     try {
       NoFollowFiles.replace(record, OsText.encode(words.add(header).toString()));

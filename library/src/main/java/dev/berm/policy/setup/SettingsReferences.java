@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.tomlj.Toml;
+import org.tomlj.TomlParseOptions;
 
 /** Finds the scripts, folders, servers and variables that settings in JSON or TOML name. */
 final class SettingsReferences {
@@ -26,6 +27,7 @@ final class SettingsReferences {
           "cd", "--directory", "--project", "--prefix", "--cwd", "--dir", "-C", "--from", "node");
 
   private static final int MAX_NESTING = 3;
+  private static final int MAX_TOML_DEPTH = 16;
 
   private final FilePath file;
   private final List<SetupFinding> found;
@@ -38,7 +40,7 @@ final class SettingsReferences {
 
   /** Of the entries for single projects, only the given one's count. */
   void addSettings(String text, boolean toml, FilePath project) {
-    String json = toml ? Toml.parse(text.replace("\ufeff", "")).toJson() : text;
+    String json = toml ? tomlAsJson(text) : text;
     Map<String, Object> settings = new LinkedHashMap<>(Json.readCommentedOrEmpty(json));
     Map<?, ?> own = Json.map(settings, "projects", project.toString());
     settings.remove("projects");
@@ -47,6 +49,11 @@ final class SettingsReferences {
     if (file.name().endsWith("mcp.json") && !settings.containsKey("mcpServers")) {
       visit(settings, "mcpServers"); // a plugin may leave out the outer object
     }
+  }
+
+  private static String tomlAsJson(String text) {
+    TomlParseOptions options = TomlParseOptions.sourceless().withMaxNestingDepth(MAX_TOML_DEPTH);
+    return Toml.parse(text.replace("\ufeff", ""), options).toJson();
   }
 
   private void visit(Object node, String keys) {
@@ -130,7 +137,7 @@ final class SettingsReferences {
     return BEFORE_PACKAGE.contains(word) ? Kind.PACKAGE : Kind.WORD;
   }
 
-  static boolean isAbsolute(String word) {
+  private static boolean isAbsolute(String word) {
     return word.startsWith("/") || word.startsWith("~/") || word.startsWith("$");
   }
 

@@ -9,6 +9,11 @@ import dev.berm.core.os.FilePath;
  * @param value as it is written there, with "~" and variables unexpanded
  */
 public record SetupFinding(Kind kind, FilePath source, String value) {
+  /** No path has a NUL, which ends a word in a saved scan. */
+  public SetupFinding {
+    value = value.indexOf('\0') < 0 ? value : "";
+  }
+
   /** What the source is, or else what the value names. */
   public enum Kind {
     /** The source is a symbolic link. */

@@ -114,7 +114,7 @@ public final class SetupLayout {
         List<String> wanted = OsText.split(pattern, '/');
         boolean overlaps = true;
         for (int i = 0; overlaps && i < Math.min(names.size(), wanted.size()); i++) {
-          overlaps = Glob.nameMatches(wanted.get(i), names.get(i));
+          overlaps = SetupTable.matches(wanted.get(i), names.get(i));
         }
         if (overlaps) {
           return true;
@@ -139,7 +139,7 @@ public final class SetupLayout {
     List<FilePath> found = new ArrayList<>();
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(parent))) {
       String name = entry.name();
-      if (!name.startsWith(".") && Glob.nameMatches(pattern.substring(start, end), name)) {
+      if (!name.startsWith(".") && SetupTable.matches(pattern.substring(start, end), name)) {
         found.addAll(matches(parent.child(name), "." + pattern.substring(end)));
       }
     }

@@ -38,6 +38,12 @@ public final class SetupScan implements FolderWalk.Visitor {
   /** Each start checks this many folders and Markdown files for changes, nearest the root first. */
   private static final int MAX_WATCHED = 400;
 
+  /** Plugins change by whole versions, which shows near the root. */
+  private static final int MAX_WATCHED_IN_PLUGINS = 128;
+
+  /** A larger script is a bundle, which loads nothing beside it and holds no key of the user's. */
+  private static final int MAX_SCRIPT = 128 << 10;
+
   final List<SetupFinding> findings = new ArrayList<>();
 
   /** The files and folders whose change outdates the findings, as they were before being read. */
@@ -47,12 +53,13 @@ public final class SetupScan implements FolderWalk.Visitor {
   private final Depth depth;
   private final FilePath project;
   private final Set<FilePath> manifests = new HashSet<>();
-  private int watchesLeft = MAX_WATCHED;
+  private int watchesLeft;
 
   SetupScan(FilePath root, Depth depth, FilePath project) {
     this.root = root;
     this.depth = depth;
     this.project = project;
+    this.watchesLeft = depth == Depth.ALL ? MAX_WATCHED : MAX_WATCHED_IN_PLUGINS;
     watch(root);
     if (depth == Depth.REFERENCES) {
       String text = OsText.decode(NoFollowFiles.readIfPossible(root, MAX_SETTINGS));
@@ -81,7 +88,7 @@ public final class SetupScan implements FolderWalk.Visitor {
   }
 
   private void watch(FilePath path) {
-    Stat.of(path).ifPresent(stat -> watched.put(path, stat));
+    Stat.of(path).ifPresent(stat -> watched.putIfAbsent(path, stat));
   }
 
   private static String read(FilePath file) {
@@ -95,11 +102,12 @@ public final class SetupScan implements FolderWalk.Visitor {
       return;
     }
     String text = read(root);
-    noteKeys(root, text);
-    if (SetupTable.TABLE.isScript(root.name()) || text.startsWith("#!")) {
-      TextReferences.addScript(root, text, findings);
-    } else {
+    if (!SetupTable.TABLE.isScript(root.name()) && !text.startsWith("#!")) {
+      noteKeys(root, text);
       TextReferences.addMarkdown(root, text, findings);
+    } else if (text.length() <= MAX_SCRIPT) {
+      noteKeys(root, text);
+      TextReferences.addScript(root, text, findings);
     }
   }
 
@@ -154,6 +162,9 @@ public final class SetupScan implements FolderWalk.Visitor {
     // A manifest's paths count from the plugin, which is above .claude-plugin or .codex-plugin.
     FilePath plugin =
         file.parent().name().endsWith("-plugin") ? file.parent().parent() : file.parent();
+    if (plugin.within(root)) {
+      watch(plugin); // a further manifest or a .env would appear here
+    }
     for (SetupFinding finding : named) {
       if (finding.kind() == Kind.MANIFEST) {
         FilePath further = plugin.resolve(finding.value().replace("${CLAUDE_PLUGIN_ROOT}", "."));

@@ -110,11 +110,24 @@ public final class SetupTable {
     return packages.stream().anyMatch(row -> Stat.exists(folder.child(row.word(2))));
   }
 
+  /** For the table's patterns, whose only wildcard is "*". Most names fail at one end, cheaply. */
+  static boolean matches(String pattern, String name) {
+    int head = pattern.indexOf('*');
+    if (head < 0) {
+      return pattern.equals(name);
+    }
+    int tail = pattern.length() - pattern.lastIndexOf('*') - 1;
+    return name.length() >= head + tail
+        && name.regionMatches(0, pattern, 0, head)
+        && name.regionMatches(name.length() - tail, pattern, pattern.length() - tail, tail)
+        && (head + tail + 1 == pattern.length() || Glob.nameMatches(pattern, name));
+  }
+
   /** The kind that the table gives to a value, by its keys with dots between them. */
   Optional<String> meaningOf(String dottedKeys) {
     for (DataFile.Row row : keys) {
       for (String pattern : row.from(2)) {
-        if (Glob.nameMatches(pattern, dottedKeys)) {
+        if (matches(pattern, dottedKeys)) {
           return Optional.of(row.word(1));
         }
       }

@@ -24,6 +24,8 @@ final class TextReferences {
       Pattern.compile("(?m)^[ \\t]*+(?:from +\\.?([\\w.]*+) +)?import +\\(?([\\w., ]++)");
   private static final Pattern NODE_IMPORT = Pattern.compile("[\"'](\\.\\.?/[\\w./-]++)[\"']");
 
+  private static final int MAX_COMMAND = 2048;
+
   private TextReferences() {}
 
   static void addMarkdown(FilePath file, String text, List<SetupFinding> found) {
@@ -40,7 +42,7 @@ final class TextReferences {
           found.add(new SetupFinding(Kind.IMPORT, file, path));
         }
       }
-      if (line.contains("command:") || line.contains("!`")) {
+      if (line.length() <= MAX_COMMAND && (line.contains("command:") || line.contains("!`"))) {
         for (Matcher match = COMMAND.matcher(line); match.find(); ) {
           new SettingsReferences(file, found).addCommand(match.group(match.start(1) < 0 ? 2 : 1));
         }
