@@ -142,7 +142,9 @@ public final class Remedies {
     }
     Optional<List<String>> resuming = resuming();
     Optional<String> resume =
-        resuming.flatMap(this::resumeCommand).map(line -> "to resume in the sandbox: " + line);
+        resuming
+            .flatMap(words -> commandWith(List.of(), words))
+            .map(line -> "to resume in the sandbox: " + line);
     if (!failed || request.command().isEmpty()) {
       return new Advice(summary, List.of(), resume);
     }
@@ -168,15 +170,6 @@ public final class Remedies {
       words = ResumeCommand.after(agents.get(i).agent(), request.command(), project, started);
     }
     return words;
-  }
-
-  /** Without --continue, since a reviewed run finds a conversation's held changes itself. */
-  private Optional<String> resumeCommand(List<String> words) {
-    return request
-        .options()
-        .map(own -> own.stream().filter(word -> !word.startsWith(RunRequest.CONTINUE)).toList())
-        .map(own -> join(List.of("run"), own, List.of("--"), words))
-        .flatMap(new PastedCommand(host, log::redact)::berm);
   }
 
   /**
@@ -274,9 +267,15 @@ public final class Remedies {
   }
 
   private Optional<String> commandWith(List<String> options, List<String> command) {
+    // A conversation that is resumed by its id finds its held changes without --continue.
+    boolean resumes = !command.equals(request.command());
     return request
         .options()
         .filter(_ -> !command.isEmpty())
+        .map(own ->
+            own.stream()
+                .filter(word -> !(resumes && word.startsWith(RunRequest.CONTINUE)))
+                .toList())
         .map(own -> join(List.of("run"), own, words(granted), options, List.of("--"), command))
         .flatMap(new PastedCommand(host, log::redact)::berm);
   }
