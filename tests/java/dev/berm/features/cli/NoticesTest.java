@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.KernelFixture;
 import dev.berm.harness.OneUser;
+import dev.berm.harness.RunningCommand;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -36,6 +37,13 @@ class NoticesTest extends KernelFixture {
         .contains(".env reads as empty inside", "--read " + path(".env"));
     assertThat(confined("cat .env; echo OWN=1 > .env.local").exits(0).complaints()).isEmpty();
     assertThat(confined("cat .env.local").ok()).isEqualTo("OWN=1");
+
+    RunningCommand run =
+        startConfined(
+                "echo ready; until grep late/ $BERM_REFUSALS; do sleep 0.05; done; cat late/.env")
+            .awaitOutput("ready");
+    write("late/.env", "KEY=made-up\n");
+    assertThat(run.finish().exits(0).err()).contains("late/.env reads as empty inside");
   }
 
   @Test

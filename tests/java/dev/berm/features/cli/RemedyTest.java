@@ -102,6 +102,15 @@ class RemedyTest extends KernelFixture {
         .doesNotContain(".aws", "--write", "2K", "c\\");
     assertThat(unconfined(line).out()).isEqualTo("text");
     assertThat(path("pwned")).doesNotExist();
+
+    write("~/other/berm.toml", "");
+    makeFolder(path("~/other/.git/hooks"));
+    script = "echo > ~/other/berm.toml; echo > ~/other/.git/hooks/pre-commit";
+    assertThat(
+            confined(script, "--read", "~/other")
+                .failsWith("berm.toml would let", "hooks would let")
+                .err())
+        .doesNotContain("try again");
   }
 
   @Test
@@ -114,6 +123,8 @@ class RemedyTest extends KernelFixture {
   @Test
   void inALiveSandboxTheCommandChangesThatSandbox() throws Exception {
     int port = closing(new WebServer(WebServer.PUBLIC, 0)).port();
+    write(".env", "KEY=c\n");
+    makeFolder(path("~/out"));
     berm("up", "work").ok();
     closing(() -> berm("down", "work"));
     String line =
@@ -126,7 +137,8 @@ class RemedyTest extends KernelFixture {
                 "--",
                 "sh",
                 "-c",
-                "curl -sS allowed.test:" + port + " && echo $A"));
-    assertThat(unconfined(line).ok()).isEqualTo("hellob");
+                ". ./.env; echo d > ~/out/f; curl -sS allowed.test:" + port + " && echo $A$KEY"));
+    assertThat(unconfined(line).ok()).isEqualTo("hellobc");
+    assertThat(read("~/out/f")).isEqualTo("d\n");
   }
 }

@@ -51,11 +51,11 @@ public final class Inotify implements AutoCloseable {
     }
   }
 
-  /** Watches an open folder, which may be in another mount namespace. */
-  public void watch(Fd folder, int wanted) throws Errno {
+  /** Watches a file in an open folder, which may be in another mount namespace. */
+  public int watch(Fd folder, String name, int wanted) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
-      Libc.INOTIFY_ADD_WATCH.call(
-          queue.number(), memory.string("/proc/self/fd/" + folder.number()), wanted);
+      String path = "/proc/self/fd/" + folder.number() + "/" + name;
+      return (int) Libc.INOTIFY_ADD_WATCH.call(queue.number(), memory.string(path), wanted);
     }
   }
 

@@ -30,6 +30,7 @@ import dev.berm.session.control.ControlServer;
 import dev.berm.session.control.GrantRequests;
 import dev.berm.session.control.LiveGrants;
 import dev.berm.session.control.RequestGranter;
+import dev.berm.session.remedy.MissedFiles;
 import dev.berm.session.remedy.PrivateWrites;
 import dev.berm.session.remedy.Remedies;
 import dev.berm.session.trace.Tracer;
@@ -72,6 +73,7 @@ public record Session(
     Optional<GateSession> gate,
     HiddenFiles hidden,
     FileGrants files,
+    BlankFiles blanks,
     LiveGrants grants,
     GrantRequests requests,
     Remedies remedies,
@@ -129,6 +131,7 @@ public record Session(
             gate -> workspace.attachJournal(gate, command, log, diagnostics);
         Remedies remedies = new Remedies(resolved, request, log, traffic);
         Session session;
+        MissedFiles missed;
         ExitStatus status;
 
         // Plan, and start the sandbox.
@@ -164,8 +167,7 @@ public record Session(
           try (Tracer _ = tracer.orElse(null);
               HiddenFiles hidden =
                   HiddenFiles.start(project, files, plan, sandbox.liveMounts(), diagnostics);
-              BlankFiles blanks =
-                  new BlankFiles(plan, files.rules(), sandbox.liveMounts(), refusals);
+              BlankFiles blanks = new BlankFiles(plan, hidden, sandbox.liveMounts(), refusals);
               JournalSession _ = workspace.takeJournal();
               GateSession gate =
                   workspace.startGate(sandbox, hidden, redacted, refusals, log, diagnostics);
@@ -215,13 +217,14 @@ public record Session(
                       Optional.ofNullable(gate),
                       hidden,
                       paths,
+                      blanks,
                       grants,
                       requests,
                       remedies,
                       diagnostics);
               status = workload.run(session);
             }
-            remedies.noteOpened(blanks, hidden);
+            missed = MissedFiles.take(session, request.command(), status.status() != 0);
             privateWrites.report(paths.plan(), sandbox.liveMounts(), diagnostics);
           }
         } catch (IOException e) {
@@ -237,7 +240,7 @@ public record Session(
         // Save what the agents wrote, and close the log.
         agents.finish(diagnostics);
         Optional<String> changed = workspace.summarize();
-        Remedies.Advice advice = remedies.afterRun(session, status.status() != 0);
+        Remedies.Advice advice = remedies.afterRun(session, missed, status.status() != 0);
         RunResult result =
             RunResult.of(resolved, workload, log.id(), status, traffic, advice, changed);
         log.recordExit(result.exitEvent());

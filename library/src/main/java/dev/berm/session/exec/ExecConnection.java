@@ -64,6 +64,7 @@ final class ExecConnection {
           .session()
           .remedies()
           .afterExec(
+              sandbox.session(),
               traffic.refusedSince(earlier),
               request.words(),
               arguments(request, start.words().get(3)),

@@ -23,7 +23,11 @@ import java.util.Set;
  * @param fetched the addresses that git inside was seen to try
  */
 record GitRewrites(
-    HostEnvironment host, EffectivePolicy policy, List<String> command, Set<String> fetched) {
+    HostEnvironment host,
+    EffectivePolicy policy,
+    RefusedFiles files,
+    List<String> command,
+    Set<String> fetched) {
   private static final Set<String> TRANSFERS =
       Set.of("clone", "fetch", "pull", "push", "ls-remote", "submodule");
 
@@ -72,7 +76,7 @@ record GitRewrites(
     FilePath real = ResolvedPath.real(folder);
     (writes ? rules.mayWrite(real) : rules.mayRead(real))
         .remedy()
-        .ifPresent(_ -> new RefusedFiles(host, rules).add(missing, folder, writes));
+        .ifPresent(_ -> files.add(missing, folder, writes));
   }
 
   /** From ssh://git@host:22/path, or from git@host:path. */

@@ -73,8 +73,8 @@ public final class PrivateWrites {
 
   /** Call this when nothing runs inside any more, and the mounts are still there. */
   public void report(Plan last, Optional<LiveMounts> mounts, Diagnostics diagnostics) {
-    if (owner.isHosted()) {
-      return;
+    if (owner.isHosted() || owner.scratch().isPresent()) {
+      return; // nobody looks for what a trial of berm learn wrote
     }
     plan.mounts().forEach(mount -> mountPoints.add(mount.path()));
     for (Mount mount : last.mounts()) {
@@ -83,7 +83,9 @@ public final class PrivateWrites {
         mountPoints.add(mount.path());
       }
     }
-    for (Place place : search(host.home(), plan.privateHome(), false)) {
+    Optional<Place> home =
+        Stat.of(plan.privateHome()).map(stat -> new Place(host.home(), plan.privateHome(), stat));
+    for (Place place : home.isEmpty() ? List.<Place>of() : search(home.get(), false)) {
       tell(
           place,
           "private home, not to yours; it is at " + host.abbreviate(place.stored),
@@ -95,7 +97,11 @@ public final class PrivateWrites {
           && mounts.isPresent()) {
         try (Fd tmpfs = mounts.get().open(mount.path())) {
           FilePath stored = FilePath.of("/proc/self/fd/" + tmpfs.number());
-          search(mount.path(), stored, true).forEach(place -> keep(place, mount.path()));
+          Place top = new Place(mount.path(), stored, Stat.of(tmpfs));
+          // A live grant may have put the user's own folder there.
+          if (Stat.of(top.shown).filter(stat -> stat.device() == top.stat.device()).isEmpty()) {
+            search(top, true).forEach(place -> keep(place, top.shown));
+          }
         } catch (IOException _) {
           // The mount helper has ended, and the tmpfs with it.
         }
@@ -106,40 +112,56 @@ public final class PrivateWrites {
         "such paths; see: berm log --kind private");
   }
 
-  private List<Place> search(FilePath shown, FilePath stored, boolean temporary) {
+  private List<Place> search(Place top, boolean temporary) {
     List<Place> found = new ArrayList<>();
-
-    for (Place place : children(shown, stored, Optional.empty())) {
+    entriesLeft = MAX_ENTRIES;
+    for (Place place : children(top)) {
       entriesLeft = MAX_ENTRIES;
-      visit(place, temporary, found, 0);
+      if (temporary || !isListed("home", place)) {
+        visit(place, temporary, found, 0);
+      } else {
+        visitOnTheWay(place, found);
+      }
     }
     return found;
   }
 
-  private void visit(Place place, boolean temporary, List<Place> found, int depth) {
-    boolean leadsToProject = project.within(place.shown);
-    if (leadsToProject) {
-      // Beside the project, everything counts, even beneath ~/go or a dotted folder.
-      boolean beside = place.shown.equals(project.parent());
-      boolean ordinary = beside || !(temporary || isTools(place));
-      for (Place child : children(place)) {
-        if (ordinary || project.within(child.shown) || host.home().within(child.shown)) {
-          entriesLeft = MAX_ENTRIES;
-          visit(child, temporary && !beside, found, depth + 1);
-        } else if (temporary) {
-          visit(child, true, found, depth + 1);
-        }
+  /** Only what lies beside the project counts, if that is beneath ~/go or a dotted folder. */
+  private void visitOnTheWay(Place folder, List<Place> found) {
+    for (Place child : project.within(folder.shown) ? children(folder) : List.<Place>of()) {
+      if (folder.shown.equals(project.parent())) {
+        visit(child, false, found, 0);
+      } else {
+        visitOnTheWay(child, found);
       }
-    } else if (isTools(place)
-        || depth > MAX_DEPTH
-        || (temporary && isGenerated(place.shown.name()))) {
-      return;
-    } else if (place.stat.isFolder()
-        && (temporary ? !Stat.exists(place.stored.child(".git")) : Stat.exists(place.shown))) {
-      children(place).forEach(child -> visit(child, temporary, found, depth + 1));
-    } else if (place.stat.isFolder() || !temporary || isDocument(place.shown.name())) {
-      newPart(place, depth).ifPresent(found::add);
     }
+  }
+
+  private void visit(Place place, boolean temporary, List<Place> found, int depth) {
+    String name = place.shown.name();
+    if (name.startsWith(".") || depth > MAX_DEPTH) {
+      visitOnTheWay(place, found);
+    } else if (project.within(place.shown)) {
+      for (Place child : children(place)) {
+        entriesLeft = MAX_ENTRIES;
+        visit(child, temporary && !place.shown.equals(project.parent()), found, depth + 1);
+      }
+    } else if (temporary ? isForPerson(place) : !Stat.isFolder(place.shown)) {
+      newPart(place, depth).ifPresent(found::add);
+    } else if (!temporary || !(isListed("temporary", place) || isGenerated(name))) {
+      children(place).forEach(child -> visit(child, temporary, found, depth + 1));
+    }
+  }
+
+  /** A linked work tree counts under any name, since the user's repository now lists it. */
+  private boolean isForPerson(Place place) {
+    String name = place.shown.name();
+    if (place.stat.isFolder()) {
+      Optional<Stat> git = Stat.of(place.stored.child(".git"));
+      return git.isPresent() && (git.get().isFile() || !isGenerated(name));
+    }
+    int dot = name.lastIndexOf('.');
+    return dot > 0 && listed("document").contains(name.substring(dot + 1)) && !isGenerated(name);
   }
 
   /** The deepest path that holds all that is new in a file or folder. Empty files do not count. */
@@ -159,22 +181,21 @@ public final class PrivateWrites {
     return part;
   }
 
-  private List<Place> children(Place folder) {
-    return folder.stat.isFolder() && entriesLeft > 0
-        ? children(folder.shown, folder.stored, Optional.of(folder.stat))
-        : List.of();
-  }
-
   /** Leaves out what is mounted there: the project, the grants, and the agents' folders. */
-  private List<Place> children(FilePath shown, FilePath stored, Optional<Stat> folder) {
+  private List<Place> children(Place folder) {
     List<Place> children = new ArrayList<>();
+    if (!folder.stat.isFolder() || entriesLeft <= 0) {
+      return children;
+    }
+    FilePath shown = folder.shown;
+    FilePath stored = folder.stored;
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(stored.nio())) {
       for (Path entry : entries) {
         String name = FilePath.of(entry).name();
         Stat stat = Stat.of(stored.child(name)).orElse(null);
         if (stat != null
             && !mountPoints.contains(shown.child(name))
-            && (folder.isEmpty() || folder.get().device() == stat.device())) {
+            && folder.stat.device() == stat.device()) {
           children.add(new Place(shown.child(name), stored.child(name), stat));
         }
         if (children.size() == MAX_ENTRIES) {
@@ -198,12 +219,10 @@ public final class PrivateWrites {
     return table.getOrDefault(kind, List.of());
   }
 
-  private boolean isTools(Place place) {
+  private boolean isListed(String kind, Place place) {
     String name = place.shown.name();
-    if (name.startsWith(".")) {
-      return true;
-    }
-    for (String tool : place.stat.isFolder() ? listed("tool") : List.<String>of()) {
+    for (String tool :
+        place.stat.isFolder() && !name.startsWith(".") ? listed(kind) : List.<String>of()) {
       if (tool.endsWith("*") ? name.startsWith(tool.replace("*", "")) : name.equals(tool)) {
         return true;
       }
@@ -211,15 +230,10 @@ public final class PrivateWrites {
     return false;
   }
 
-  private boolean isDocument(String name) {
-    return listed("document").contains(name.substring(name.lastIndexOf('.') + 1))
-        && name.contains(".");
-  }
-
   /**
    * Whether a name has a part such as mkstemp makes: six or more characters, and no word or date.
    */
-  static boolean isGenerated(String name) {
+  private static boolean isGenerated(String name) {
     for (String part : name.split("[^A-Za-z0-9]", -1)) {
       if (part.length() >= 6 && !part.matches("[A-Z]?[a-z]+\\d{0,2}|[A-Z]+|20\\d{6}")) {
         return true;

@@ -40,6 +40,7 @@ final class RefusedHosts implements NetworkAudit.Clients {
 
   private final HostEnvironment host;
   private final EffectivePolicy policy;
+
   private final String run;
   private final List<String> command;
   private final Map<String, Integer> looks = new HashMap<>();
@@ -196,12 +197,13 @@ final class RefusedHosts implements NetworkAudit.Clients {
     List.of(looks.keySet(), portUnknown, gitAddresses, logins).forEach(Collection::clear);
   }
 
-  synchronized void addTo(MissingGrants missing, List<Refusal> refusals, List<String> words) {
+  synchronized void addTo(
+      MissingGrants missing, RefusedFiles files, List<Refusal> refusals, List<String> words) {
     for (Refusal refusal : refusals) {
       refusal.decision().remedy().ifPresent(remedy -> add(missing, remedy));
     }
     List<SshConfig.Route> routes = new ArrayList<>(logins);
-    routes.addAll(new GitRewrites(host, policy, words, gitAddresses).addTo(missing));
+    routes.addAll(new GitRewrites(host, policy, files, words, gitAddresses).addTo(missing));
     for (SshConfig.Route route : routes) {
       Optional<RuleDecision> decision = endpoint(route).map(policy.network()::mayConnect);
       decision.flatMap(RuleDecision::remedy).ifPresent(remedy -> add(missing, remedy));

@@ -3,15 +3,7 @@ package dev.berm.session.remedy;
 import dev.berm.audit.AuditLog;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Profiles;
-import dev.berm.core.os.FilePath;
-import dev.berm.core.os.ResolvedPath;
-import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
-import dev.berm.core.plan.Plan;
-import dev.berm.core.rules.FileRules;
-import dev.berm.core.rules.Remedy;
-import dev.berm.core.rules.RuleDecision;
-import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.NetworkAudit.Refusal;
@@ -19,35 +11,25 @@ import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.LiveGrant;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.ResumeCommand;
-import dev.berm.policy.plan.SigningStubs;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
-import dev.berm.session.trace.Tracer;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.state.ShownNotices;
-import dev.berm.workspace.gate.GateSession;
-import dev.berm.workspace.gate.RefusedWrites;
-import dev.berm.workspace.hidden.BlankFiles;
-import dev.berm.workspace.hidden.HiddenFiles;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.stream.Stream;
 
 /** Turns all that one run was refused into the one command that would succeed. */
 public final class Remedies {
-  private static final int MAX_PATHS = 8;
 
   private final HostEnvironment host;
   private final EffectivePolicy policy;
@@ -57,11 +39,10 @@ public final class Remedies {
   private final RefusedHosts hosts;
   private final Project project;
   private final NetworkAudit traffic;
-  private final Map<FilePath, RuleSource> blank = new TreeMap<>();
+
   private final List<AgentFolder> agents;
   private final long started = System.currentTimeMillis() * 1_000_000;
   private final Set<LiveGrant> granted = new CopyOnWriteArraySet<>();
-  private boolean opensAreKnown;
 
   /** Starts to watch the clients whose connections are refused. */
   public Remedies(ResolvedPolicy resolved, RunRequest request, AuditLog log, NetworkAudit traffic) {
@@ -88,41 +69,10 @@ public final class Remedies {
    */
   public record Advice(List<String> summary, List<String> retry, Optional<String> resume) {}
 
-  /** Call this when the command has ended, and the session's services have not. */
-  public void noteOpened(BlankFiles blanks, HiddenFiles hidden) {
-    if (blanks.all().isEmpty()) {
-      return;
-    }
-    Optional<List<FilePath>> opened = blanks.opened(hidden.masked());
-    opensAreKnown = opened.isPresent();
-    for (FilePath path : opened.orElse(blanks.all())) {
-      Optional<RuleSource> rule = hidden.hiding(path);
-      // A file that the user hides on purpose needs no explanation.
-      if (rule.isPresent()
-          && rule.get().layer() == SettingSource.BUILT_IN
-          && blank.size() < MAX_PATHS) {
-        blank.put(path, rule.get());
-      }
-    }
-  }
-
   /** Call this when the gateway has closed, and so has logged its last refusal. */
-  public Advice afterRun(Session session, boolean failed) {
-    List<String> summary = new ArrayList<>();
-    List<Remedy> paths = new ArrayList<>();
-    Optional<RefusedWrites> writes = session.gate().map(GateSession::refusedWrites);
-    session
-        .tracer()
-        .ifPresent(tracer -> {
-          summary.addAll(tracer.summary(log.id(), failed));
-          paths.addAll(tracer.remedies());
-        });
-    if (session.tracer().filter(Tracer::tracesFiles).isEmpty() && !project.isHosted()) {
-      explainBlanks(failed, summary, paths);
-      if (failed) {
-        explainPaths(session.files().rules(), writes, summary, paths);
-      }
-    }
+  public Advice afterRun(Session session, MissedFiles missed, boolean failed) {
+    List<String> summary = new ArrayList<>(missed.lines());
+    session.tracer().ifPresent(tracer -> summary.addAll(tracer.summary(log.id(), failed)));
     summary.replaceAll(session.secrets()::replaceWithPlaceholders);
     summary.addAll(traffic.failures());
     List<Refusal> unseen = withoutRepeats(traffic.refusals());
@@ -148,14 +98,7 @@ public final class Remedies {
     if (!failed || request.command().isEmpty()) {
       return new Advice(summary, List.of(), resume);
     }
-    hosts.addTo(missing, refusals, request.command());
-    if (writes.filter(all -> all.contains(SigningStubs.SSH_FAILED)).isPresent()) {
-      missing.addSshAgent(List.of());
-    }
-    RefusedFiles files = new RefusedFiles(host, session.files().rules());
-    for (Remedy path : paths) {
-      files.add(missing, FilePath.of(path.value()), path.key().equals(PolicyKey.WRITE.path()));
-    }
+    addTo(missing, session, refusals, request.command(), missed);
     List<String> retry = new ArrayList<>(missing.notes());
     if (missing.grants().isEmpty()) {
       return new Advice(summary, retry, resume);
@@ -198,52 +141,25 @@ public final class Remedies {
     return kept;
   }
 
-  /** A program that succeeds without its .env does so on every run, so that is said once. */
-  private void explainBlanks(boolean failed, List<String> summary, List<Remedy> paths) {
-    for (Map.Entry<FilePath, RuleSource> entry : blank.entrySet()) {
-      FilePath path = entry.getKey();
-      Remedy grant = PolicyKey.READ.remedy(path.toString());
-      String line =
-          path.shownFrom(host.folder())
-              + " reads as empty inside: "
-              + entry.getValue()
-              + "; to show its secrets to the command, pass "
-              + grant.brief();
-      if (failed && opensAreKnown) {
-        summary.add(line);
-        paths.add(grant);
-      } else if (failed || opensAreKnown) {
-        summary.addAll(ShownNotices.unseen(project, "blank " + path, List.of(line)));
-      }
+  private void addTo(
+      MissingGrants missing,
+      Session session,
+      List<Refusal> refusals,
+      List<String> command,
+      MissedFiles missed) {
+    RefusedFiles files =
+        new RefusedFiles(host, session.files().rules(), policy.files().hidden(), project.root());
+    hosts.addTo(missing, files, refusals, command);
+    if (missed.signing()) {
+      missing.addSshAgent(List.of());
     }
-  }
-
-  /** Without a trace, the only reads that are known are of the paths on the command line. */
-  private void explainPaths(
-      FileRules rules, Optional<RefusedWrites> writes, List<String> summary, List<Remedy> paths) {
-    Map<String, RuleDecision> refused = new LinkedHashMap<>();
-    Map<FilePath, RuleDecision> written = writes.map(RefusedWrites::grantable).orElse(Map.of());
-    written.forEach((path, decision) -> refused.put("writing " + path, decision));
-    for (String word : request.command()) {
-      FilePath path = host.folder().resolve(word);
-      FilePath real = word.contains("/") ? ResolvedPath.real(path) : FilePath.ROOT;
-      if (rules.effectiveRule(real).equals(FileRules.UNGRANTED)
-          && Stat.is(real, Stat.Kind.FILE)
-          && !Plan.isProcOrDev(path)
-          && !path.within(FilePath.of("/etc"))
-          && !written.containsKey(path)) {
-        refused.put(
-            "reading " + path,
-            RuleDecision.deny(FileRules.UNGRANTED.rule(), PolicyKey.READ.remedy(path.toString())));
-      }
+    missed.grants().forEach(path -> files.add(missing, path));
+    // A trace cannot tell the commands of a live sandbox apart.
+    if (!request.command().isEmpty()) {
+      session
+          .tracer()
+          .ifPresent(tracer -> tracer.remedies().forEach(path -> files.add(missing, path)));
     }
-    refused.forEach((what, decision) -> {
-      Remedy grant = decision.remedy().orElseThrow();
-      if (!paths.contains(grant) && paths.size() < MAX_PATHS) {
-        paths.add(grant);
-        summary.add("refused " + what + ": " + decision.rule());
-      }
-    });
   }
 
   /** A command that starts the run again also has what the user has granted since the launch. */
@@ -290,18 +206,23 @@ public final class Remedies {
   }
 
   /**
-   * The last lines after {@code berm exec}, in a sandbox that goes on. Empty unless it failed.
+   * The last lines after {@code berm exec}, in a sandbox that goes on.
    *
    * @param arguments the words after "berm" that ran the command
    */
   public List<String> afterExec(
-      List<Refusal> refusals, List<String> command, List<String> arguments, boolean failed) {
+      Session session,
+      List<Refusal> refusals,
+      List<String> command,
+      List<String> arguments,
+      boolean failed) {
+    MissedFiles missed = MissedFiles.take(session, command, failed);
     MissingGrants missing = new MissingGrants();
     if (failed) {
-      hosts.addTo(missing, hosts.withPorts(refusals, project.root()), command);
+      addTo(missing, session, hosts.withPorts(refusals, project.root()), command, missed);
     }
     hosts.forget();
-    List<String> lines = new ArrayList<>(missing.notes());
+    List<String> lines = join(missed.lines(), missing.notes());
     if (missing.has(PolicyKey.SSH_AGENT) || missing.has(PolicyKey.PRIVATE)) {
       lines.add(
           "to allow that, end the sandbox with berm down, and add to its berm up: "
@@ -310,10 +231,7 @@ public final class Remedies {
       PastedCommand pasted = new PastedCommand(host, log::redact);
       StringJoiner steps = new StringJoiner(" && ");
       for (MissingGrants.Grant grant : missing.grants()) {
-        List<String> what =
-            grant.key() == PolicyKey.ALLOW && !grant.value().startsWith("-")
-                ? List.of(grant.value())
-                : grant.words();
+        List<String> what = grant.key() == PolicyKey.ALLOW ? List.of(grant.value()) : grant.words();
         pasted.berm(join(List.of("allow"), what, List.of(log.id()))).ifPresent(steps::add);
       }
       lines.add(

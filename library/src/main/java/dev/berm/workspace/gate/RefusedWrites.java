@@ -63,6 +63,10 @@ public final class RefusedWrites {
     return opens.size() < MAX_KEPT && opens.putIfAbsent(path, isOpen) == null;
   }
 
+  public synchronized void clear() {
+    opens.clear();
+  }
+
   public synchronized boolean contains(FilePath path) {
     return opens.containsKey(path);
   }

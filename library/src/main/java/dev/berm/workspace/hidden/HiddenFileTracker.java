@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
 import dev.berm.git.format.Repository;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.Inotify;
@@ -27,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 
 /**
@@ -39,6 +41,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
 
   final HiddenFileSearch search;
   final ChangeCallbacks triggers = new ChangeCallbacks();
+  volatile BiConsumer<FilePath, RuleSource> onNewSecret = (_, _) -> {};
 
   private final Project project;
   private volatile HiddenPaths paths;
@@ -232,6 +235,9 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
       if (secret) {
         reportFailure(() -> paths.secretFiles().rememberUntracked(Set.of(path)));
         maybeTracked.add(path);
+        if (rule.get().effect() == FileRule.Effect.HIDE_AS_EMPTY) {
+          onNewSecret.accept(path, rule.get().rule());
+        }
       }
     }
     remember(path, rule.get());

@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiConsumer;
 
 /**
  * Keeps hidden files hidden while a sandbox runs. A mask is a mount: the kernel detaches it when
@@ -169,6 +170,11 @@ public final class HiddenFiles implements AutoCloseable {
       tracker.triggers.add(file, action);
       tracker.search.follow(file, true);
     }
+  }
+
+  /** The listener gets each secret file that appears during the run, once it is masked. */
+  void onNewSecret(BiConsumer<FilePath, RuleSource> listener) {
+    tracker.onNewSecret = listener;
   }
 
   /** When this returns, every earlier change has been dealt with. It costs little if none was. */
