@@ -48,7 +48,7 @@ bool lacks_a_grant(struct file_call *request, int found) {
   enum operation operation = request->operation;
   bool only_reads = operation == OPEN && (request->flags & (O_ACCMODE | O_CREAT)) == O_RDONLY;
   if (operation > TRUNCATE || only_reads || request->target.by_descriptor ||
-      request->target.error != 0) {
+      request->target.error != 0 || !has_a_gated_root()) {
     return false;
   }
   if (found != 0) {

@@ -217,6 +217,13 @@ static bool is_within(const char *path, const char *folder, size_t length) {
   return length == 1 ? *path == '/' : strncmp(path, folder, length) == 0 && ends_name(path[length]);
 }
 
+bool has_a_gated_root(void) {
+  pthread_rwlock_rdlock(&rwlock);
+  bool found = table[GATED].count > 0;
+  pthread_rwlock_unlock(&rwlock);
+  return found;
+}
+
 bool is_above_a_grant(const char *path) {
   bool found = false;
   pthread_rwlock_rdlock(&rwlock);

@@ -30,6 +30,9 @@ struct path_class {
 bool replace_table(char **word, size_t words);
 struct path_class look_up(const char *path);
 
+// Without one, nobody answers at the supervisor's socket.
+bool has_a_gated_root(void);
+
 // Whether an open file is in a gated root's mount, whatever path leads there now.
 bool is_in_a_gated_mount(int fd);
 

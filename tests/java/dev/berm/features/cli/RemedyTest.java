@@ -83,6 +83,10 @@ class RemedyTest extends KernelFixture {
         .doesNotContain("deploy");
     assertThat(unconfined(offeredBy(failed)).ok()).isEqualTo("input");
     assertThat(read("~/notes/plan.md") + read("~/docs/new")).isEqualTo("a\nb\n");
+
+    // Under review, this read grant brings a gate that has nobody to tell.
+    confined("echo c > ~/docs/new", "--review", "--read", "~/docs")
+        .failsWith("Read-only file system");
   }
 
   @Test
