@@ -35,13 +35,15 @@ class VersionControlTest extends KernelFixture {
         .startsWith("Some One");
 
     String hook = "printf '[hooks]\\npre-status = touch %s/ran\\n' >>".formatted(base);
-    write(".hg/hgrc", "");
+    write(".hg/hgrc", "%include ../team.rc\n");
     assertThat(
             confined(
                     hook
                         + ".hg/hgrc; "
                         + hook
                         + ".hg/hgrc-not-shared; "
+                        + hook
+                        + "team.rc; "
                         + hook
                         + "~/.hgrc; hg clone -q . sub/new; "
                         + hook

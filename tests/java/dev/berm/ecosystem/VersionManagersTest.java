@@ -3,6 +3,7 @@ package dev.berm.ecosystem;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.harness.CommandResult;
 import dev.berm.harness.KernelFixture;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.WebServer;
@@ -290,8 +291,9 @@ class VersionManagersTest extends KernelFixture {
     String show = " sh -c 'own; echo $MODE $DATA $PAY; unset MODE; direnv exec . printenv MODE'";
     String expected = "ran\ntest " + project + "/data%s\ntest";
     assertThat(unconfined("direnv exec ." + show).ok()).isEqualTo(expected.formatted(" " + SECRET));
-    assertThat(unconfined("direnv exec . " + BERM + " run" + show).ok())
-        .isEqualTo(expected.formatted(""));
+    CommandResult run = unconfined("direnv exec . " + BERM + " run" + show);
+    assertThat(run.ok()).isEqualTo(expected.formatted(""));
+    assertThat(run.err()).contains("hold no secret, pass --env PAY\n");
 
     write(".envrc", "export MODE=test\nexport API_TOKEN=" + SECRET + "\n");
     assertThat(unconfined("direnv allow && direnv exec . " + BERM + " run env").ok())

@@ -20,6 +20,7 @@ import dev.berm.network.PublishedPort;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.SetupNeeds;
+import dev.berm.policy.plan.ProjectVariables;
 import dev.berm.policy.secret.Secret;
 import dev.berm.state.Json;
 import dev.berm.state.ShownNotices;
@@ -136,6 +137,8 @@ public final class PlanReport {
   private List<String> warnings() {
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(resolved.toolchains().warnings());
+    warnings.addAll(
+        new ProjectVariables(resolved.host(), resolved.project(), policy.files()).warnings(plan));
     warnings.addAll(resolved.agentSecrets().warnings());
     warnings.addAll(
         SetupNeeds.unmet(

@@ -12,8 +12,10 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +27,7 @@ final class ToolSettingsSearch {
       new FileRule(
           FileRule.Effect.READ,
           RuleSource.builtIn("tools' settings above the project are readable"));
-  private static final int MAX_INCLUDE_DEPTH = 8;
+  private static final int MAX_INCLUDES = 64;
 
   private final FileRulesBuilder builder;
   private final HostEnvironment host;
@@ -55,6 +57,9 @@ final class ToolSettingsSearch {
         for (ToolTable.Place place : ToolTable.places(host, row.subList(1, row.size()))) {
           addRecords(tool, row.getFirst(), place);
         }
+      }
+      for (String name : tool.words("own")) {
+        protectIncludes(builder.project.root().resolve(name), new HashSet<>());
       }
       for (String name : tool.words("above")) {
         above.put(name, tool);
@@ -88,7 +93,7 @@ final class ToolSettingsSearch {
     sources.put(place.usual(), source);
     builder.settingsFiles.add(source.file());
     List<String> keys = tool.words("include");
-    if (!keys.isEmpty() && !changeable && depth < MAX_INCLUDE_DEPTH) {
+    if (!keys.isEmpty() && !changeable && depth < MAX_INCLUDES) {
       for (String path : SettingsRedactor.values(source.text(), keys)) {
         FilePath usual = host.expand(path, place.usual().parent());
         if (path.indexOf(0) < 0 && !sources.containsKey(usual)) {
@@ -96,6 +101,20 @@ final class ToolSettingsSearch {
           addSettings(tool, new ToolTable.Place(usual, actual), depth + 1);
         }
       }
+    }
+  }
+
+  /** A team keeps shared hooks in a tracked file, which each member's settings include. */
+  private void protectIncludes(FilePath file, Set<FilePath> seen) {
+    if (!Stat.exists(file) || !seen.add(file) || seen.size() > MAX_INCLUDES) {
+      return;
+    }
+    for (String path : SettingsRedactor.values(OsText.ofFile(file), List.of("%include"))) {
+      ResolvedPath included = ResolvedPath.of(file.parent(), host.expand(path.replace("\0", "")));
+      if (builder.isChangeable(included)) {
+        builder.protect(included, PROTECTED);
+      }
+      protectIncludes(included.real(), seen);
     }
   }
 

@@ -78,7 +78,7 @@ public final class Planner {
                 planner.pins(),
                 policy.variables())
             .with(variables);
-    return project.isHosted() ? plan : ProjectVariables.addTo(plan, host, project.root(), files);
+    return new ProjectVariables(host, project, files).addTo(plan);
   }
 
   /** Where a command starts for a user whose current folder is the given one. */

@@ -3,23 +3,27 @@ package dev.berm.policy.plan;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.Variable;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /**
  * The variables that direnv or mise has set in the user's shell from the project's own files. One
  * crosses only if such a file, as the sandbox can read it, spells out its value.
  */
-final class ProjectVariables {
+public final class ProjectVariables {
   private static final RuleSource RULE =
       RuleSource.builtIn("variables that the project's own files show are passed");
 
@@ -33,29 +37,62 @@ final class ProjectVariables {
           Map.entry("MISE_SHELL", "mise.local.toml"),
           Map.entry("MISE_SHELL", ".mise.local.toml"));
 
-  private ProjectVariables() {}
+  private final Map<String, String> crossing = new TreeMap<>();
 
-  /** The plan's own variables stay as they are. */
-  static Plan addTo(Plan plan, HostEnvironment host, FilePath root, FilePolicy files) {
-    SortedMap<String, Variable> all = new TreeMap<>(plan.variables());
+  /** Those that a file sets to what a command prints, or to another variable. */
+  private final Set<String> computed = new TreeSet<>();
+
+  public ProjectVariables(HostEnvironment host, Project project, FilePolicy files) {
     for (Map.Entry<String, String> entry : FILES) {
+      boolean active = !project.isHosted() && host.variables().containsKey(entry.getKey());
       for (FilePath folder = host.folder();
-          folder.within(root) && host.variables().containsKey(entry.getKey());
+          active && folder.within(project.root());
           folder = folder.parent()) {
         FilePath file = folder.child(entry.getValue());
         FilePath shown =
             files.rules().mayRead(file).allowed() ? file : files.substitutes().get(file);
-        String text =
-            shown == null ? "" : OsText.decode(NoFollowFiles.readIfPossible(shown, 1 << 20));
-        for (Map.Entry<String, String> set : assignments(text).entrySet()) {
-          String value = expand(set.getValue(), folder, host.namedHome());
-          if (value.equals(host.variables().get(set.getKey())) && !isReplacedInside(set.getKey())) {
-            all.putIfAbsent(set.getKey(), new Variable(value, RULE));
-          }
+        if (shown != null) {
+          add(host, folder, OsText.decode(NoFollowFiles.readIfPossible(shown, 1 << 20)));
         }
       }
     }
+  }
+
+  private void add(HostEnvironment host, FilePath folder, String text) {
+    assignments(text)
+        .forEach((name, written) -> {
+          String value = host.variables().get(name);
+          if (value == null || isReplacedInside(name)) {
+            return;
+          }
+          if (value.equals(expand(written, folder, host.namedHome()))) {
+            crossing.put(name, value);
+          } else {
+            computed.add(name);
+          }
+        });
+  }
+
+  /** The plan's own variables stay as they are. */
+  Plan addTo(Plan plan) {
+    SortedMap<String, Variable> all = new TreeMap<>(plan.variables());
+    crossing.forEach((name, value) -> all.putIfAbsent(name, new Variable(value, RULE)));
     return plan.withVariables(all);
+  }
+
+  /** Names the flags for those that the plan lacks. */
+  public List<String> warnings(Plan plan) {
+    StringBuilder flags = new StringBuilder();
+    for (String name : computed) {
+      if (!plan.variables().containsKey(name)) {
+        flags.append(" --env ").append(TerminalEscaper.shellWord(name));
+      }
+    }
+    return flags.isEmpty()
+        ? List.of()
+        : List.of(
+            "variables that direnv or mise computes stay outside; for those that hold no secret, pass"
+                + flags);
   }
 
   /** The sandbox has a proxy and a folder for temporary files of its own. */
