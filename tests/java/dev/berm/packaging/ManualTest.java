@@ -2,13 +2,18 @@ package dev.berm.packaging;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.config.PolicyKey;
+import dev.berm.core.os.DataFile;
 import dev.berm.harness.GatewayFixture;
 import dev.berm.harness.OneUser;
+import dev.berm.harness.RunningCommand;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -46,7 +51,7 @@ class ManualTest extends GatewayFixture {
   }
 
   @BeforeEach
-  void furnish() throws Exception {
+  void prepareHome() throws Exception {
     env.put("PATH", TOOLS + "/bin:" + path("~/bin") + ":" + env.get("PATH"));
     write("~/bin/gh", "#!/bin/sh\necho " + SECRET + "\n");
     write(
@@ -86,14 +91,85 @@ class ManualTest extends GatewayFixture {
             block("console", "protected.md", ".envrc"),
             block("console", "trace.md", "report.sh"),
             block("console", "profiles.md", "berm profiles"))) {
-      for (String step : transcript.substring(2).split("(?m)^\\$ ", -1)) {
-        String[] parts = step.split("\n", 2);
-        assertThat(
-                unconfined(parts[0] + " 2>&1").out().replace(home.toString(), "/home/me").strip())
-            .as(parts[0])
-            .isEqualTo(parts[1].strip());
+      replay(transcript);
+    }
+  }
+
+  /** Runs each command, and compares what it prints. */
+  private void replay(String transcript) throws Exception {
+    for (String step : transcript.substring(2).split("(?m)^\\$ ", -1)) {
+      String[] parts = step.split("\n", 2);
+      String command = "{ " + parts[0].replace("/home/me", home.toString()) + "; } 2>&1";
+      String output =
+          unconfined(command)
+              .out()
+              .replace(home.toString(), "/home/me")
+              .replaceAll("\\d{8}-\\d{6}-\\w{7}", "20260105-091500-1234567");
+      assertThat(output.strip()).as(parts[0]).isEqualTo(parts[1].strip());
+    }
+  }
+
+  private static List<String> transcripts(String page) throws IOException {
+    List<String> found =
+        blocks("console").stream()
+            .filter(block -> block.page.equals(page))
+            .map(Block::text)
+            .toList();
+    assertThat(found).isNotEmpty();
+    return found;
+  }
+
+  @Test
+  void theFirstRunGoesAsTold() throws Exception {
+    write("notes.txt", "old\n");
+    for (String transcript : transcripts("first-run.md")) {
+      if (transcript.contains("berm allow")) {
+        RunningCommand agent =
+            startConfined("echo ready; read -r _; cat ~/data/*").awaitOutput("ready");
+        replay(transcript);
+        assertThat(agent.type("\n").finish().ok()).isEqualTo("ready\n1");
+      } else {
+        replay(transcript);
       }
     }
+  }
+
+  @Test
+  void theSymptomsAreRealAndTheirRemediesWork() throws Exception {
+    write(".env", "PORT=3000\n");
+    for (String transcript : transcripts("troubleshooting.md")) {
+      replay(transcript);
+    }
+    unconfined("set -e\n" + block("sh", "troubleshooting.md", "berm why")).ok();
+  }
+
+  @Test
+  void theReferenceHasEveryKeyWithItsFlagAndAValidExample() throws Exception {
+    Map<String, String> flags = new TreeMap<>();
+    for (DataFile.Row row : DataFile.rows(PolicyKey.class, "keys.txt")) {
+      String key = row.word(0);
+      flags.put(key, PolicyKey.at(key).map(PolicyKey::flag).orElse(""));
+      flags.remove(key.substring(0, Math.max(0, key.lastIndexOf('.')))); // a table
+    }
+    flags.remove("version");
+    Map<String, String> listed = new TreeMap<>();
+    Map<String, String> tables = new TreeMap<>(Map.of("", "version = 1\n"));
+    Pattern.compile(
+            "(?m)^\\| `((?:(secrets|network.http)\\.)?([\\w.]+))` \\| `?([a-z-]*).*?\\| `(.*?)` \\|")
+        .matcher(Files.readString(Path.of("docs/keys.md")))
+        .results()
+        .forEach(row -> {
+          listed.put(row.group(1), row.group(4));
+          String table = row.group(2) == null ? "" : "[[" + row.group(2) + "]]\n";
+          if (!row.group(1).equals("secrets.file")) { // it excludes a command
+            tables.merge(table, row.group(3) + " = " + row.group(5) + "\n", String::concat);
+          }
+        });
+    assertThat(listed).isEqualTo(flags);
+    StringBuilder policy = new StringBuilder();
+    tables.forEach((heading, keys) -> policy.append(heading).append(keys));
+    write("berm.toml", policy.toString());
+    berm("trust").ok();
   }
 
   @Test
