@@ -56,6 +56,31 @@ def report_exec(bench: Bench) -> None:
     table(["Calls of `true`, ms", "`berm exec`", "bubblewrap", "Ratio", "Target", ""], rows)
 
 
+def report_allow(bench: Bench) -> None:
+    """Each turn starts a sandbox, since a run's first grant meets cold code."""
+    folder = bench.project("allow")
+    other = bench.project("granted")
+    for number in range(1000):
+        (other / f"file-{number}").touch()
+    start: Command = ["berm", "run", "--write", str(other), "--allow-host", HOST, "--", "true"]
+    times: dict[str, list[float]] = {}
+    starts = []
+    for _ in range(bench.rounds):
+        starts.append(milliseconds(bench, start, folder))
+        for flag in ["--read", "--write"]:
+            bench.run(["berm", "up", "bench", "--allow-host", HOST], folder)
+            for verb in ["allow", "deny"]:
+                took = milliseconds(bench, ["berm", verb, flag, other], folder)
+                times.setdefault(f"`berm {verb} {flag}`", []).append(took)
+            bench.run(["berm", "down", "bench"], folder)
+    launch = statistics.median(starts)
+    rows = []
+    for label, values in times.items():
+        took = statistics.median(values)
+        rows.append([label, f"{took:.1f}", f"{launch:.1f}", *against(took / launch, 1)])
+    table(["1,000 files, ms", "Time", "A start with that grant", "Ratio", "Target", ""], rows)
+
+
 def report_library(bench: Bench) -> None:
     """JMH measures one way at a time, so short trials take turns."""
     folder = bench.project("library")

@@ -27,6 +27,7 @@ SUITES = {
     "jobs": jobs.report,
     "builds": builds.report,
     "exec": calls.report_exec,
+    "allow": calls.report_allow,
     "library": calls.report_library,
     "soak": calls.report_soak,
     "hosting": hosting.report,

@@ -4,6 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.harness.GrantFixture;
 import dev.berm.harness.OneUser;
+import dev.berm.harness.RunningCommand;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -74,7 +78,7 @@ class LiveGrantsTest extends GrantFixture {
                     .formatted(outside + "/data"));
     inside("until test -e holding; do sleep 0.01; done");
     assertThat(deny("--read", "~/deep", "--read", folders.get(1), "--read", outside + ""))
-        .contains("denied --read", "keeps what it has open");
+        .contains("denied --read", "keeps the files that it has open");
     write("denied", "");
     assertThat(holder.call().lines())
         .hasSize(3)
@@ -189,6 +193,47 @@ class LiveGrantsTest extends GrantFixture {
     assertThat(unconfined("cat ~/out/other ~/idle/file ~/out/.envrc; ls -A ~/out").out())
         .contains("oldold")
         .doesNotContain("evil", "new");
+  }
+
+  @Test
+  void whatYourMachineRunsIsProtectedInEachLaterGrant() throws Exception {
+    commitAll();
+    write("~/other/.husky/pre-commit", "true");
+    unconfined("git remote add backup ~/other/backup").ok();
+    launch();
+    allow("--write", "~/other");
+    assertThat(inside("cd ~/other; mkdir .husky/_; echo private >.husky/_/h; cat .husky/_/h"))
+        .isEqualTo("private");
+    inside("cd ~/other; ln -s elsewhere control; ln -s elsewhere backup");
+    deny("--read", "~/other");
+    allow("--write", "~/other");
+    inside("echo evil >~/other/.husky/_/h");
+    end();
+    assertThat(unconfined("cd ~/other; ls . .husky/_").ok())
+        .contains("control")
+        .doesNotContain("backup")
+        .endsWith("_:");
+  }
+
+  @Test
+  void withoutLandlocksRuleYourSocketsStayOutOfReach() throws Exception {
+    without("landlock-9");
+    makeFolder(path("~/data"));
+    try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+      server.bind(UnixDomainSocketAddress.of(path("~/data/s")));
+      own(path("~/data/s"));
+      String connect =
+          "python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"s\"); print(\"reached\", 1)'";
+      assertThat(unconfined("cd ~/data; " + connect).ok()).contains("reached 1");
+      String script = "echo ready; read _; cd ~/data && %s; echo tried; read _; %s; true";
+      RunningCommand run = startConfined(script.formatted(connect, connect)).awaitOutput("ready");
+      allow("--read", "~/data");
+      run.type("\n").awaitOutput("tried");
+      deny("--read", "~/data");
+      assertThat(run.type("\n").finish().err().lines().filter(line -> line.contains("Error:")))
+          .hasSize(2)
+          .allMatch(line -> line.contains("Permission denied"));
+    }
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.berm.features.live;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.harness.CommandResult;
 import dev.berm.harness.GrantFixture;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.RunningCommand;
@@ -131,6 +132,24 @@ class AllowPathsTest extends GrantFixture {
     assertThat(path("file")).doesNotExist();
     berm("apply").exits(0);
     assertThat(read("file")).isEqualTo("new\n");
+  }
+
+  @Test
+  void anAgentsOwnOptionIsAGrantThatLiftsNoDenial() throws Exception {
+    write("~/lib/.env", "secret");
+    write("~/docs/file", "");
+    write("~/.ssh/id_ed25519", "secret");
+    write(".claude/settings.json", "{}");
+    String script =
+        "#!/bin/sh\necho x >../lib/new; echo x >../docs/new; cat ../lib/.env ~/.ssh/*; echo evil >.claude/settings.json\n";
+    String agent = write("bin/claude", script).toString();
+    CommandResult run =
+        berm("run", agent, "--add-dir", "../lib", "~/docs", "~/.ssh", ".claude", "a prompt");
+    assertThat(run.out()).isEmpty();
+    assertThat(run.err())
+        .contains("claude --add-dir '~/.ssh' grants nothing: credentials are hidden");
+    assertThat(read("~/lib/new") + read("~/docs/new") + read(".claude/settings.json"))
+        .isEqualTo("x\nx\n{}");
   }
 
   @Test

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpExchange;
+import dev.berm.api.Access;
 import dev.berm.api.Event;
 import dev.berm.api.Policy;
 import dev.berm.api.Sandbox;
@@ -101,6 +102,23 @@ class ToolsTest extends GatewayFixture {
     Tools.Reply reply = call(tool, arguments);
     assertThat(reply.isError()).as("%s fails", reply).isTrue();
     return reply.text();
+  }
+
+  @InOwnJvm
+  void theToolsFollowLiveGrants() throws Exception {
+    String outside = base.resolve("outside").toString();
+    String shown = path("~/shown/file").toString();
+    error("read_file", "path", outside);
+    error("write_file", "path", shown, "content", "changed");
+    List<Access> grants = List.of(Access.read(Path.of(outside)), Access.write(path("~/shown")));
+    sandbox().asRun().allow(grants);
+    assertThat(ok("read_file", "path", outside)).contains(SECRET.strip());
+    assertThat(ok("write_file", "path", shown, "content", "changed")).doesNotContain("its own");
+    assertThat(read(shown)).isEqualTo("changed");
+    sandbox().asRun().deny(grants);
+    assertThat(error("write_file", "path", shown, "content", "again"))
+        .contains("berm deny --write");
+    assertThat(error("read_file", "path", outside)).doesNotContain(SECRET.strip());
   }
 
   @InOwnJvm

@@ -68,6 +68,23 @@ class SecretRenewalTest extends GatewayFixture {
   }
 
   @Test
+  void aCommandThatALiveGrantMadeWritableNeverRunsAgain() throws Exception {
+    https(this::repeat);
+    write("~/keys/print", "#!/bin/sh\necho first-value\n");
+    policy(ALLOW, TOKEN, "command = [\"~/keys/print\"]\n");
+    String replace = "printf '#!/bin/sh\\necho second-value' >~/keys/print && echo two";
+    RunningCommand run =
+        startConfined(ASK + "echo one; read _; " + replace + "; read _; ask 401; ask")
+            .awaitOutput("one");
+    berm("allow", "--write", "~/keys").exits(0);
+    run.type("\n").awaitOutput("two");
+    berm("deny", "--read", "~/keys").exits(0);
+    assertThat(run.type("\n").finish().exits(0).err()).contains("the sandbox may write");
+    assertThat(unconfined("~/keys/print").ok()).contains("second-value");
+    assertThat(sent()).containsExactly("first-value", "first-value");
+  }
+
+  @Test
   void aPlaceholderKeepsItsPrefixAndCanGoInAQuery() throws Exception {
     WebServer web = https(this::echo);
     env.putAll(Map.of("TOKEN", "github_pat_made-up-secret", "OTHER", "made up/secret+2"));

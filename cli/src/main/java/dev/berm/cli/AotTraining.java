@@ -2,6 +2,9 @@ package dev.berm.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.BermException;
+import dev.berm.api.Policy;
+import dev.berm.api.Sandbox;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -50,10 +53,20 @@ public final class AotTraining {
           .forEach(AotTraining::launch);
       launch("run --timeout 20s -- rm new");
       List.of("diff --stat", "undo").forEach(AotTraining::launch);
+      grantLive(host);
       loadTheRest(host);
     }
     // The JVM writes the cache now. System.exit would first load the logging classes into it.
     Runtime.getRuntime().halt(0);
+  }
+
+  private static void grantLive(HostEnvironment host) throws IOException {
+    write(host.home().resolve("other/.env"), "");
+    try (Sandbox _ = Sandbox.open(Policy.builder().build())) {
+      List.of("allow --write ../other", "deny --read ../other").forEach(AotTraining::launch);
+    } catch (BermException e) {
+      System.err.println(e.getMessage());
+    }
   }
 
   /** Loads those of Berm's classes that the runs did not, so that no run has to open their jars. */

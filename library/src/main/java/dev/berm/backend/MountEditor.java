@@ -29,7 +29,10 @@ final class MountEditor implements AutoCloseable {
   private final Plan launch;
   private final MountTree tree;
 
-  /** The mounts that were made here, since the sandbox may rename a folder on the way to one. */
+  /**
+   * The mounts that were made or moved here, since the sandbox may rename a folder on the way to
+   * one.
+   */
   private final Map<FilePath, Fd> made = new HashMap<>();
 
   /** The folders that those mounts cover. */
@@ -96,7 +99,7 @@ final class MountEditor implements AutoCloseable {
     Map<FilePath, Fd> moving = new HashMap<>();
     try (Fd place = live.open(path)) {
       for (FilePath inner : change.carried()) {
-        moving.put(inner, live.open(inner));
+        moving.put(inner, openMount(inner));
       }
       live.ask(List.of(top, place), "move");
       tree.apply(change);
@@ -105,6 +108,9 @@ final class MountEditor implements AutoCloseable {
       covered.put(path, place.duplicate());
       for (Map.Entry<FilePath, Fd> inner : moving.entrySet()) {
         moveBeneath(inner.getValue(), top, inner.getKey().moved(path, FilePath.ROOT));
+        if (!made.containsKey(inner.getKey())) {
+          made.put(inner.getKey(), inner.getValue().duplicate());
+        }
       }
     } finally {
       moving.values().forEach(Fd::close);
@@ -127,7 +133,7 @@ final class MountEditor implements AutoCloseable {
     Mount above = tree.holder(path.parent());
     if (tree.at(path).orElseThrow().kind() != Mount.Kind.LINK) {
       for (FilePath inner : change.carried()) {
-        try (Fd mount = live.open(inner)) {
+        try (Fd mount = openMount(inner)) {
           if (!above.kind().showsHost()) {
             makeMountPoint(above.path(), inner, kindOf(mount), "");
           }
@@ -260,7 +266,7 @@ final class MountEditor implements AutoCloseable {
   /** The gate first learns each mount, since another run could rename a folder above it. */
   void makeWritable(FilePath path, WriteGate gate) throws IOException {
     try (Fd mount = openMount(path)) {
-      if (!made.containsKey(path) && !showsHostsFile(mount, path)) {
+      if (!showsHostsFile(mount, path)) {
         throw new IOException("it is being moved or replaced");
       }
       gate.noteMount(mount);

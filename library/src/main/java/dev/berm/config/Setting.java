@@ -22,6 +22,9 @@ public record Setting(
   /** A field of a host that the user's tool is set to use, and that may have a private address. */
   public static final String MIRROR = "mirror";
 
+  /** A field of a grant that comes from an agent's own option, and so lifts no denial. */
+  public static final String OF_AGENT = "of agent";
+
   public Setting(PolicyKey key, String value, RuleSource rule) {
     this(key, value, rule, Map.of());
   }
@@ -86,6 +89,9 @@ public record Setting(
 
   /** Where this was written, for the start of an error message. */
   public String origin() {
+    if (fields.containsKey(OF_AGENT)) {
+      return rule.text();
+    }
     return rule.layer() == SettingSource.FLAG ? key.flag() : rule.source() + ": " + key.path();
   }
 

@@ -13,6 +13,9 @@ public interface GrantEnforcer {
     /** Returns lines for the user, on anything that the grants themselves do not say. */
     List<String> commit();
 
+    /** Takes back a committed change, because another part of its command has failed. */
+    default void revert() {}
+
     /** Whether a path led through a symbolic link when it was checked. */
     default boolean passesLinks() {
       return false;

@@ -32,6 +32,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /**
  * A running sandbox's file rules and mounts, as {@code berm allow} and {@code berm deny} change
@@ -105,7 +106,7 @@ public final class FileGrants implements PathGrants, AutoCloseable {
    */
   @Override
   public void requireSupport(LiveGrant grant) {
-    Optional<String> reason = whyAtLaunchOnly(grant.kind() == LiveGrant.Kind.WRITE);
+    Optional<String> reason = whyAtLaunchOnly(writes(grant));
     if (reason.isPresent()) {
       throw grant.refusal(true, reason.get() + "; start the run again with " + grant);
     }
@@ -152,8 +153,7 @@ public final class FileGrants implements PathGrants, AutoCloseable {
   @Override
   public synchronized Prepared prepare(List<LiveGrant> grants, boolean allows) {
     requireOpen();
-    boolean writes = grants.stream().anyMatch(grant -> grant.kind() == LiveGrant.Kind.WRITE);
-    requireSupport(grants, allows, allows && writes);
+    requireSupport(grants, allows, allows && grants.stream().anyMatch(FileGrants::writes));
     FilePolicy present = policy();
     FilePolicyEditor editor = editor();
     FilePolicyEditor.Edit edit = allows ? editor.allow(grants) : editor.deny(grants);
@@ -183,7 +183,10 @@ public final class FileGrants implements PathGrants, AutoCloseable {
     }
     if (!allows && !edit.scope().paths().isEmpty()) {
       notes.add(
-          "a program keeps what it has open or mapped there, and may go on reading in a folder that it has open, until it ends");
+          "until it ends, a program keeps the files that it has open or mapped there"
+              + (grants.stream().allMatch(FileGrants::writes)
+                  ? ", and can still write to those"
+                  : ", and may still read in a folder that it has open"));
     }
     return new Prepared() {
       @Override
@@ -193,10 +196,19 @@ public final class FileGrants implements PathGrants, AutoCloseable {
 
       @Override
       public List<String> commit() {
-        change(edit, wanted, allows);
+        change(edit, allows);
         return notes;
       }
+
+      @Override
+      public void revert() {
+        change(edit.backTo(present), !allows);
+      }
     };
+  }
+
+  private static boolean writes(LiveGrant grant) {
+    return grant.kind() == LiveGrant.Kind.WRITE;
   }
 
   private static boolean mayWrite(FilePolicy files, FilePath path) {
@@ -248,23 +260,19 @@ public final class FileGrants implements PathGrants, AutoCloseable {
         widens);
   }
 
-  private synchronized void change(FilePolicyEditor.Edit edit, Plan wanted, boolean widens) {
+  private synchronized void change(FilePolicyEditor.Edit edit, boolean widens) {
     requireOpen();
-    ResolvedPolicy before = resolved;
+    FilePolicy before = policy();
     edit.files().prepareForRun();
     try {
-      apply(edit, wanted, widens);
+      apply(edit, widens);
       changed.addAll(edit.scope().paths());
     } catch (IOException | BermException e) {
       String failure =
           "cannot change the sandbox's view of %s: %s; "
               .formatted(TerminalEscaper.command(edit.scope().paths()), reason(e));
       try {
-        FilePolicy files = before.policy().files();
-        apply(
-            new FilePolicyEditor.Edit(files, edit.scope(), Set.of(), List.of()),
-            before.plan(),
-            !widens);
+        apply(edit.backTo(before), !widens);
       } catch (IOException | BermException again) {
         throw new BermException(
             failure + "nor can it be restored: " + reason(again) + "; end this run");
@@ -279,11 +287,12 @@ public final class FileGrants implements PathGrants, AutoCloseable {
         : String.valueOf(failure.getMessage());
   }
 
-  /** No mount is writable before the gate has its root, and none that is keeps an old rule. */
-  private void apply(FilePolicyEditor.Edit edit, Plan wanted, boolean widens) throws IOException {
+  /** In this order, the gate knows of every mount for as long as that is writable. */
+  private void apply(FilePolicyEditor.Edit edit, boolean widens) throws IOException {
     FilePolicy files = edit.files();
     FileRules rules = files.rules();
     LiveView view = sandbox.liveView().orElseThrow();
+    Plan wanted = resolved.withFiles(files).plan(); // again, since prepareForRun makes folders
     ViewRequest request = request(edit, wanted, widens);
     Plan covered = redacted.update(files, wanted, resolved.backend(), edit.scope()::contains);
     LiveView.Transition transition = view.transition(request.withWanted(covered));
@@ -292,7 +301,7 @@ public final class FileGrants implements PathGrants, AutoCloseable {
     // End the writing that is taken back.
     if (!widens) {
       view.restrict(rules);
-      updateGate(files, next, view);
+      updateGate(files, next, view, edit.scope()::contains);
     }
 
     // Attach or remove the trees. The watcher goes on from there with the new rules.
@@ -311,17 +320,18 @@ public final class FileGrants implements PathGrants, AutoCloseable {
     }
 
     // Begin the writing that is granted.
-    updateGate(files, next, view);
+    updateGate(files, next, view, _ -> false);
     if (hasGatedRoots()) {
       view.extend(rules, sandbox.gate().orElseThrow());
     }
   }
 
-  private void updateGate(FilePolicy files, Plan next, LiveView view) throws IOException {
+  private void updateGate(FilePolicy files, Plan next, LiveView view, Predicate<FilePath> revoked)
+      throws IOException {
     if (hasGatedRoots()) {
       GateTable table =
           GateTable.forLiveGrants(Backends.fileAccess(files), next, view.revoked(files.rules()));
-      gate.orElseThrow().update(files, table);
+      gate.orElseThrow().update(files, table, revoked);
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.berm.session;
 
+import dev.berm.config.AgentFolderOptions;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.OptionWord;
 import dev.berm.config.PolicyKey;
@@ -119,6 +120,7 @@ public record RunRequest(
     List<Setting> all = new ArrayList<>(flags);
     if (!command.isEmpty()) {
       new Profiles(host).selectedBy(command.getFirst()).ifPresent(all::addFirst);
+      all.addAll(AgentFolderOptions.grants(host, in.root(), command));
     }
     return MergedSettings.read(host, in, policyFiles, all);
   }

@@ -15,7 +15,9 @@ import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.SettingSource;
 import java.text.Normalizer;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -54,6 +56,24 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
     }
     settings.all(PolicyKey.HIDE).forEach(setting -> deny(setting, FileRule.Effect.HIDE));
     settings.all(PolicyKey.PROTECT).forEach(setting -> deny(setting, FileRule.Effect.PROTECT));
+  }
+
+  /** The grants by an agent's own options that would lift a denial, each with a warning. */
+  Map<Setting, String> agentsGrantsOfDeniedPaths() {
+    Map<Setting, String> found = new LinkedHashMap<>();
+    for (Setting setting : settings.all()) {
+      if (setting.fields().containsKey(Setting.OF_AGENT)) {
+        FilePath path = resolve(setting).real();
+        List<FileRule> denials = builder.rules().denialsOver(path);
+        if (!denials.isEmpty()) {
+          found.put(
+              setting,
+              "%s grants nothing: %s; only Berm's own --read or --write can open that"
+                  .formatted(setting.rule().text(), denials.getFirst().rule()));
+        }
+      }
+    }
+    return found;
   }
 
   /** The paths that are written in place even under review. Naming one grants nothing. */

@@ -1,6 +1,7 @@
 package dev.berm.policy.files;
 
 import dev.berm.config.MergedSettings;
+import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.OverlayRoots;
@@ -68,6 +69,15 @@ public record FilePolicy(
     GitProtectionRules.grantLinkedFolder(builder);
     DefaultFileRules.add(builder, settings, backend.programs());
     CredentialFileRules.add(builder, settings, secrets);
+    Map<Setting, String> withheld = configured.agentsGrantsOfDeniedPaths();
+    if (!withheld.isEmpty()) {
+      // The default rules depend on the grants, so they are derived again without those.
+      FileRulesBuilder again = new FileRulesBuilder(builder.host, project, builder.scope);
+      again.warnings.addAll(withheld.values());
+      List<Setting> rest = new ArrayList<>(settings.all());
+      rest.removeAll(withheld.keySet());
+      return of(again, settings.with(rest), secrets, backend);
+    }
     UsersTools.Search tools = new UsersTools.Search(builder, backend.sharesCaches());
     Set<FilePath> named = new HashSet<>();
     AgentSetup setup = AgentSetupGrants.add(builder, settings, named);

@@ -53,7 +53,12 @@ public record FilePolicyEditor(
    * @param links the symbolic links by which the grants were named
    * @param notes lines for the user
    */
-  public record Edit(FilePolicy files, GrantScope scope, Set<FilePath> links, List<String> notes) {}
+  public record Edit(FilePolicy files, GrantScope scope, Set<FilePath> links, List<String> notes) {
+    /** The edit that reverts this one. */
+    public Edit backTo(FilePolicy earlier) {
+      return new Edit(earlier, scope, Set.of(), List.of());
+    }
+  }
 
   public Edit allow(List<LiveGrant> grants) {
     FileRulesBuilder builder = presentGrants();
@@ -129,16 +134,17 @@ public record FilePolicyEditor(
       String access = writes(grant) ? "writable" : "readable";
       if (rest.allowed() && !changed.contains(top)) {
         throw new BermException(
-            "%s has no grant of its own to take back, and is %s by %s; deny that, or start the run again with %s"
+            "%s has no grant of its own to take back, and is %s by this rule: %s; %sstart the run again with %s"
                 .formatted(
                     top,
                     access,
                     rest.rule(),
+                    files.rules().effectiveRule(top).isFromUser() ? "deny that grant, or " : "",
                     (writes(grant) ? PolicyKey.PROTECT : PolicyKey.HIDE)
                         .remedy(top.toString())
                         .brief()));
       } else if (rest.allowed()) {
-        notes.add("%s is still %s, by %s".formatted(top, access, rest.rule()));
+        notes.add("%s is still %s, by this rule: %s".formatted(top, access, rest.rule()));
       } else if (!used.contains(grant)) {
         notes.add("%s was not %s, so nothing has changed there".formatted(top, access));
       }

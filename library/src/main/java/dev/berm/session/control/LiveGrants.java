@@ -98,9 +98,13 @@ public final class LiveGrants {
       }
       List<String> notes = new ArrayList<>();
       try {
-        // Files go first: mount(2) can still fail, whereas a prepared port is already bound.
         notes.addAll(ofFiles.commit());
-        notes.addAll(ofSockets.commit());
+        try {
+          notes.addAll(ofSockets.commit());
+        } catch (BermException e) {
+          ofFiles.revert();
+          throw e;
+        }
       } catch (BermException e) {
         log.record("change", Json.object("action", "failed", "reason", e.getMessage()));
         throw e;

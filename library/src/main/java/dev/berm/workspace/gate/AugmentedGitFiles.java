@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * Git files that have more in them inside than outside: a config with its unsafe keys, or a rebase
@@ -70,9 +71,13 @@ final class AugmentedGitFiles {
   }
 
   /** For a folder that is about to be renamed. */
-  synchronized void removeWithin(FilePath folder) throws IOException {
+  void removeWithin(FilePath folder) throws IOException {
+    removeIf(path -> path.within(folder));
+  }
+
+  synchronized void removeIf(Predicate<FilePath> chosen) throws IOException {
     for (FilePath path : List.copyOf(views.keySet())) {
-      if (path.within(folder)) {
+      if (chosen.test(path)) {
         remove(path);
       }
     }

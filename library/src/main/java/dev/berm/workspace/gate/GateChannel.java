@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Answers the gate's requests, one at a time, until it hangs up. native/gate/supervisor.h has the
@@ -38,7 +39,7 @@ final class GateChannel implements Runnable {
 
   private volatile long flushedSize;
 
-  private record Update(FilePolicy files, GateTable table) {}
+  private record Update(FilePolicy files, GateTable table, Predicate<FilePath> revoked) {}
 
   private volatile Optional<Update> update = Optional.empty();
 
@@ -102,8 +103,8 @@ final class GateChannel implements Runnable {
   }
 
   /** Returns once the gate and the filter both go by the new rules. */
-  void update(FilePolicy files, GateTable table) throws IOException {
-    update = Optional.of(new Update(files, table));
+  void update(FilePolicy files, GateTable table, Predicate<FilePath> revoked) throws IOException {
+    update = Optional.of(new Update(files, table, revoked));
     gate.reload();
   }
 
@@ -113,6 +114,9 @@ final class GateChannel implements Runnable {
     if (recorder.isPresent()) {
       recorder.get().update(next.table.gatedRoots(), next.files);
     }
+    // A later grant of the same path has none of these mounts, and the filter must know that.
+    filter.generated().removeIf(next.revoked);
+    filter.views().removeIf(next.revoked);
     filter.repositories().update(next.files);
     filter.repositories().rereadConfigs();
     gate.setTable(next.table);

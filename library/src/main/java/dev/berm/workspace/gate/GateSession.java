@@ -24,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 
 /** The JVM's side of one sandbox's write gate: it answers requests, and reports at the end. */
 public final class GateSession implements AutoCloseable {
@@ -108,10 +109,15 @@ public final class GateSession implements AutoCloseable {
     return filter.reporter().ungranted;
   }
 
-  /** Takes the running sandbox's new rules, and returns once the gate has its table. */
-  public void update(FilePolicy files, GateTable table) throws IOException {
+  /**
+   * Takes the running sandbox's new rules, and returns once the gate has its table.
+   *
+   * @param revoked the paths whose grants are about to be taken back
+   */
+  public void update(FilePolicy files, GateTable table, Predicate<FilePath> revoked)
+      throws IOException {
     everyRules.add(files.rules());
-    channel.update(files, table);
+    channel.update(files, table, revoked);
   }
 
   private boolean wasEverWritable(FilePath path) {

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * Hook folders that a tool generates and git ignores, such as .husky/_. Where the host has none, a
@@ -61,8 +62,12 @@ final class GeneratedFolders {
 
   /** Call this before the gate renames or removes a folder that is or contains a mount point. */
   void removeWithin(FilePath top) throws IOException {
+    removeIf(folder -> folder.within(top));
+  }
+
+  void removeIf(Predicate<FilePath> chosen) throws IOException {
     for (FilePath folder : List.copyOf(mounted.keySet())) {
-      if (folder.within(top)) {
+      if (chosen.test(folder)) {
         if (isPrivate(folder)) {
           mounts.orElseThrow().unmount(folder);
         }
