@@ -225,8 +225,9 @@ class LiveGrantsTest extends GrantFixture {
       String connect =
           "python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"s\"); print(\"reached\", 1)'";
       assertThat(unconfined("cd ~/data; " + connect).ok()).contains("reached 1");
-      String script = "echo ready; read _; cd ~/data && %s; echo tried; read _; %s; true";
-      RunningCommand run = startConfined(script.formatted(connect, connect)).awaitOutput("ready");
+      String script =
+          "echo ready; read _; cd ~/data && " + connect + "; echo tried; read _; " + connect;
+      RunningCommand run = startConfined(script).awaitOutput("ready");
       allow("--read", "~/data");
       run.type("\n").awaitOutput("tried");
       deny("--read", "~/data");

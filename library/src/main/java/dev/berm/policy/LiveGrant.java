@@ -74,10 +74,11 @@ public record LiveGrant(Kind kind, String value) {
         return new LiveGrant(kind, home + value.substring(name.length()));
       }
     }
-    // Not FilePath.resolve: after a symbolic link, only the disk can say where ".." leads.
-    boolean hasDotDot = OsText.split(value, '/').contains("..");
+    // The folder is real. After any other name, only the disk can say where ".." leads.
+    boolean isLexical =
+        OsText.split(value, '/').stream().dropWhile(".."::equals).noneMatch(".."::equals);
     return new LiveGrant(
-        kind, (hasDotDot ? folder.child(value) : folder.resolve(value)).toString());
+        kind, (isLexical ? folder.resolve(value) : folder.child(value)).toString());
   }
 
   private static String requirePath(String path) {
