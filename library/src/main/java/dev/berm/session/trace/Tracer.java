@@ -35,6 +35,9 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   /** The rule source of grants that berm learn is trying. Reads under them are logged too. */
   public static final String ON_TRIAL = "berm learn";
 
+  /** It holds the first folder of PATH, where most searches find nothing. */
+  private static final FilePath BERMS_FOLDER = FilePath.of("/.berm");
+
   private final EffectivePolicy policy;
   private FileRules rules;
   private Plan plan;
@@ -165,7 +168,8 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     PathArgument path = ExecCall.path(name, call);
     FilePath program = root.resolve(path, true);
     // A program that is run by its descriptor may have been unlinked.
-    boolean held = path.text().isEmpty() || Plan.isProcOrDev(program);
+    boolean held =
+        path.text().isEmpty() || (Plan.isProcOrDev(program) && !program.within(BERMS_FOLDER));
     if (!held && !isProgram(root.stat(program))) {
       Optional<TracedAccess> hidden =
           tracing ? classifier.classify(AccessKind.EXECUTE, program) : Optional.empty();
