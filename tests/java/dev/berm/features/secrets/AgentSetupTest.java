@@ -67,7 +67,12 @@ class AgentSetupTest extends GatewayFixture {
 
     // The scan is saved by now, and an edit in place leaves the folders' times as they were.
     write(plugin + "plugin.json", "{}");
+    for (int skill = 0; skill < 500; skill++) {
+      write(plugin + "skills/" + skill + "/deep/notes", "");
+    }
     claude("true").ok();
+    write(plugin + "skills/499/deep/.env", "A=" + KEY);
+    assertThat(claude(search + "true").ok()).isEmpty();
     write(
         plugin + "plugin.json",
         "{\"mcpServers\": {\"b\": {\"env\": {\"TOKEN\": \"" + KEY + "\"}}}}");

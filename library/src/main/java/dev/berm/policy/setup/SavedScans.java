@@ -22,9 +22,6 @@ import java.util.StringJoiner;
 public final class SavedScans {
   private static final int MAX_RECORD = 32 << 20;
 
-  /** A scan does not watch all of a large folder, so none lasts longer than this. */
-  private static final long MAX_AGE_MILLIS = 24 * 3600 * 1000;
-
   /** File times come from a coarse clock: a second write within one tick leaves the same stamp. */
   private static final long TICK_MILLIS = 30;
 
@@ -32,10 +29,18 @@ public final class SavedScans {
   private final FilePath project;
   private final Queue<Runnable> pendingWrites;
 
+  /** Changes with Berm itself, since another version may find more. */
+  private final String header;
+
   public SavedScans(HostEnvironment host, FilePath project, Queue<Runnable> pendingWrites) {
     this.folder = ResolvedPath.real(host.cacheFolder()).resolve("setups/v1");
     this.project = project;
     this.pendingWrites = pendingWrites;
+    long installation = 0;
+    for (FilePath part : host.program()) {
+      installation += Stat.of(part).map(SavedScans::stamp).orElse(0L);
+    }
+    this.header = Long.toString(installation);
   }
 
   /** Takes a real path. */
@@ -43,9 +48,9 @@ public final class SavedScans {
     String scope = depth == SetupScan.Depth.REFERENCES ? project.toString() : depth.name();
     FilePath record = folder.child(Sha256.hex(OsText.encode(root + "\0" + scope)));
     long now = System.currentTimeMillis();
-    String header = SetupTable.TABLE.digest() + " " + now / MAX_AGE_MILLIS;
+
     List<String> saved = OsText.words(NoFollowFiles.readIfPossible(record, MAX_RECORD));
-    Optional<List<SetupFinding>> current = ifCurrent(saved, header);
+    Optional<List<SetupFinding>> current = ifCurrent(saved);
     if (current.isPresent()) {
       return current.get();
     }
@@ -55,12 +60,12 @@ public final class SavedScans {
       settled &= stat.changed() / 1_000_000 < now - TICK_MILLIS;
     }
     if (settled) {
-      pendingWrites.add(() -> save(record, header, scan));
+      pendingWrites.add(() -> save(record, scan));
     }
     return scan.findings;
   }
 
-  private static Optional<List<SetupFinding>> ifCurrent(List<String> words, String header) {
+  private Optional<List<SetupFinding>> ifCurrent(List<String> words) {
     if (words.isEmpty() || !words.getFirst().equals(header) || !words.getLast().equals(header)) {
       return Optional.empty(); // a crash may have cut it short
     }
@@ -83,7 +88,7 @@ public final class SavedScans {
     return stat.changed() ^ stat.inode();
   }
 
-  private static void save(FilePath record, String header, SetupScan scan) {
+  private void save(FilePath record, SetupScan scan) {
     StringJoiner words = new StringJoiner("\0", "", "\0");
     words.add(header).add(Integer.toString(scan.watched.size()));
     scan.watched.forEach(

@@ -35,12 +35,6 @@ public final class SetupScan implements FolderWalk.Visitor {
   /** Folders of other people's code, often huge. */
   private static final Set<String> SKIPPED = Set.of(".git", "node_modules", "site-packages");
 
-  /** Each start checks this many folders and Markdown files for changes, nearest the root first. */
-  private static final int MAX_WATCHED = 400;
-
-  /** Plugins change by whole versions, which shows near the root. */
-  private static final int MAX_WATCHED_IN_PLUGINS = 128;
-
   /** A larger script is a bundle, which loads nothing beside it and holds no key of the user's. */
   private static final int MAX_SCRIPT = 128 << 10;
 
@@ -53,13 +47,12 @@ public final class SetupScan implements FolderWalk.Visitor {
   private final Depth depth;
   private final FilePath project;
   private final Set<FilePath> manifests = new HashSet<>();
-  private int watchesLeft;
 
   SetupScan(FilePath root, Depth depth, FilePath project) {
     this.root = root;
     this.depth = depth;
     this.project = project;
-    this.watchesLeft = depth == Depth.ALL ? MAX_WATCHED : MAX_WATCHED_IN_PLUGINS;
+
     watch(root);
     if (depth == Depth.REFERENCES) {
       String text = OsText.decode(NoFollowFiles.readIfPossible(root, MAX_SETTINGS));
@@ -113,9 +106,7 @@ public final class SetupScan implements FolderWalk.Visitor {
 
   @Override
   public boolean enter(FilePath folder) {
-    if (watchesLeft-- > 0) {
-      watch(folder);
-    }
+    watch(folder);
     return true;
   }
 
@@ -162,9 +153,7 @@ public final class SetupScan implements FolderWalk.Visitor {
     // A manifest's paths count from the plugin, which is above .claude-plugin or .codex-plugin.
     FilePath plugin =
         file.parent().name().endsWith("-plugin") ? file.parent().parent() : file.parent();
-    if (plugin.within(root)) {
-      watch(plugin); // a further manifest or a .env would appear here
-    }
+
     for (SetupFinding finding : named) {
       if (finding.kind() == Kind.MANIFEST) {
         FilePath further = plugin.resolve(finding.value().replace("${CLAUDE_PLUGIN_ROOT}", "."));
@@ -179,9 +168,7 @@ public final class SetupScan implements FolderWalk.Visitor {
 
   /** A subagent's servers are in its front matter. Keys in the rest are mostly examples. */
   private void readMarkdown(FilePath file) {
-    if (watchesLeft-- > 0) {
-      watch(file);
-    }
+    watch(file);
     String text = read(file);
     TextReferences.addMarkdown(file, text, findings);
     int end = text.indexOf("\n---", 4);

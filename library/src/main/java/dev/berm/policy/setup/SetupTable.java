@@ -23,11 +23,10 @@ public final class SetupTable {
   private final List<DataFile.Row> packages = new ArrayList<>();
   private final List<DataFile.Row> keys = new ArrayList<>();
   private final List<SetupLayout> layouts = new ArrayList<>();
-  private int digest;
 
   private SetupTable() {
     for (DataFile.Row row : DataFile.rows(SetupTable.class, "agents.txt")) {
-      digest = 31 * digest + row.words().hashCode();
+
       if (row.word(0).equals("agent")) {
         layouts.add(new SetupLayout(row));
       } else if (!layouts.isEmpty()) {
@@ -44,11 +43,6 @@ public final class SetupTable {
 
   private List<String> words(String kind) {
     return requireNonNull(words.get(kind));
-  }
-
-  /** Changes with the table, and so outdates the saved scans. */
-  int digest() {
-    return digest;
   }
 
   public List<SetupLayout> layouts() {
