@@ -28,7 +28,7 @@ int main(int argc, char **argv) {
     return run_exec(words + 1);
   }
   // Inside a sandbox, a shell's start-up files may put this program before berm-request on PATH.
-  const char *inside = getenv("BERM_PROGRAM");
+  const char *inside = getenv("BERM_REQUEST");
   if (is(words[0], "request") && inside) {
     execv(inside, argv);
   }

@@ -147,7 +147,7 @@ class ServeGuardsTest extends KernelFixture {
                 "key.pem")
             .client();
     assertThat(client.url).startsWith("https://11.22.33.44:");
-    String script = "echo secure, ${BERM_PROGRAM:-no user} ${BERM_GATEWAY:-to ask}";
+    String script = "echo secure, ${BERM_REQUEST:-no user} ${BERM_GATEWAY:-to ask}";
     assertThat(client.sdk("return sh(await Sandbox.create(), '" + script + "')"))
         .isEqualTo("secure, no user to ask");
   }

@@ -13,7 +13,7 @@ import java.util.Map;
 
 /** Puts berm-request into a sandbox, as the first "berm" on its PATH. A hosted one has no user. */
 record RequestProgram(ResolvedPolicy resolved) {
-  private static final String VARIABLE = "BERM_PROGRAM";
+  private static final String VARIABLE = "BERM_REQUEST";
 
   /** Alone in its folder: the stubs in /.berm/bin run the programs of their own names. */
   private static final FilePath INSIDE = FilePath.of("/.berm/path/berm");
