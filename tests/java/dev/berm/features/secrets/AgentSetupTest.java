@@ -193,7 +193,9 @@ class AgentSetupTest extends GatewayFixture {
   @Test
   void onlyThisProjectsConversationsComeIn() throws Exception {
     String claude = "{\"type\":\"user\",\"cwd\":\"%s\",\"message\":\"%s\"}\n";
-    write(ownFolder() + "/a.jsonl", claude.formatted(project, "own " + GITHUB));
+    write(".env", "NAME=development\nDB_PASSWORD=correct-horse\nSALT=x7Qp2Lm9Zk4Rw8Tb\n");
+    String own = "own " + GITHUB + " development correct-horse x7Qp2Lm9Zk4Rw8Tb";
+    write(ownFolder() + "/a.jsonl", claude.formatted(project, own));
     write(ownFolder() + "/b.jsonl", claude.formatted(home + "-project", "foreign"));
     String codex = "{\"type\":\"session_meta\",\"payload\":{\"cwd\":\"%s\",\"id\":\"%s\"}}\n";
     write("~/.codex/sessions/2026/01/01/a.jsonl", codex.formatted(project + "/sub", "own"));
@@ -206,10 +208,9 @@ class AgentSetupTest extends GatewayFixture {
     // A file of the same name must not make Berm complete it from the user's.
     claude("touch ~/.codex/sessions/2026/01/01/b.jsonl", "--profile", "codex").ok();
     assertThat(claude(look, "--profile", "codex").ok())
-        .contains("own ghp_berm-placeholder-")
-        .doesNotContain("foreign", GITHUB);
-    assertThat(read(ownFolder() + "/a.jsonl"))
-        .isEqualTo(claude.formatted(project, "own " + GITHUB));
+        .contains("own ghp_berm-placeholder-", "development")
+        .doesNotContain("foreign", GITHUB, "correct-horse", "x7Qp2Lm9Zk4Rw8Tb");
+    assertThat(read(ownFolder() + "/a.jsonl")).isEqualTo(claude.formatted(project, own));
   }
 
   /** home-manager links each file into a new folder of its store at every switch. */

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Copies a project's conversations in and out, so that each resumes on either side. A transcript
@@ -51,6 +52,7 @@ final class Conversations {
   private final boolean sharedFolder;
   private final long searched;
   private boolean sawOthers;
+  private @Nullable HiddenValues hidden;
 
   Conversations(HistoryExchange exchange) {
     this.exchange = exchange;
@@ -167,12 +169,7 @@ final class Conversations {
     NoFollowFiles.makeFolders(pair.inside().parent());
     try (Fd in = NoFollowFiles.open(pair.outside());
         Fd out = NoFollowFiles.openForAppending(pair.inside())) {
-      long end =
-          copyLines(
-              in,
-              start,
-              out,
-              lines -> OsText.encode(exchange.withPlaceholders(OsText.decode(lines))));
+      long end = copyLines(in, start, out, this::withoutSecrets);
       // The agents take the latest conversation by this time.
       FileContents.setModeAndTime(out, 0600, Stat.of(in).modified());
       sizes.put(key(pair), Stat.of(out).size() + " " + end);
@@ -199,6 +196,11 @@ final class Conversations {
     }
     boolean agree = common < 0 || common == Math.min(own.length, users.length);
     sizes.put(key(pair), agree ? end + " " + own.length : DIVERGED);
+  }
+
+  private byte[] withoutSecrets(byte[] lines) {
+    hidden = hidden == null ? new HiddenValues(exchange.policy()) : hidden;
+    return OsText.encode(hidden.replaceIn(exchange.withPlaceholders(OsText.decode(lines))));
   }
 
   private byte[] withoutSettings(byte[] lines) {
