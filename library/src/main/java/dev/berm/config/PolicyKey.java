@@ -30,6 +30,7 @@ public enum PolicyKey {
   UNIX_SOCKETS("network.sockets", "--socket", Type.TEXTS, true),
   SSH_AGENT("network.ssh_agent", "--ssh-agent", Type.SWITCH, true),
   GPG_AGENT("network.gpg_agent", "--gpg-agent", Type.SWITCH, true),
+  PUSH("network.push", "--push", Type.TEXTS, true),
   HTTP("network.http", "", Type.TABLES, false),
   SECRETS("secrets", "", Type.TABLES, true),
   COMMANDS("commands.deny", "", Type.TEXTS, false),

@@ -17,6 +17,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeSet;
@@ -28,6 +29,7 @@ public record EffectivePolicy(
     FilePolicy files,
     NetworkRules network,
     RequestRules requests,
+    Optional<PushRules> push,
     CommandRules commands,
     List<Secret> secrets,
     SortedMap<String, Variable> variables,
@@ -43,8 +45,11 @@ public record EffectivePolicy(
     SortedMap<String, Variable> variables = VariableRules.of(host, project, settings, secrets);
     List<Limit> limits = LimitSettings.all(settings.all());
     FilePolicy files = FilePolicy.of(host, project, settings, secrets, backend);
+    List<Setting> branches = settings.all(PolicyKey.PUSH);
+    Optional<PushRules> push =
+        branches.isEmpty() ? Optional.empty() : PushRules.of(host, project, branches, files);
     return new EffectivePolicy(
-        settings, files, network, requests, commands, secrets, variables, limits);
+        settings, files, network, requests, push, commands, secrets, variables, limits);
   }
 
   /** With further secrets, which have no file to hide. */
@@ -52,12 +57,12 @@ public record EffectivePolicy(
     List<Secret> all = new ArrayList<>(secrets);
     all.addAll(more);
     return new EffectivePolicy(
-        settings, files, network, requests, commands, List.copyOf(all), variables, limits);
+        settings, files, network, requests, push, commands, List.copyOf(all), variables, limits);
   }
 
   public EffectivePolicy withFiles(FilePolicy other) {
     return new EffectivePolicy(
-        settings, other, network, requests, commands, secrets, variables, limits);
+        settings, other, network, requests, push, commands, secrets, variables, limits);
   }
 
   public Set<String> profiles() {

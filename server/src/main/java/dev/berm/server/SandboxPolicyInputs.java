@@ -31,6 +31,7 @@ public record SandboxPolicyInputs(
           PolicyKey.UNIX_SOCKETS,
           PolicyKey.SSH_AGENT,
           PolicyKey.GPG_AGENT,
+          PolicyKey.PUSH,
           PolicyKey.CACHE);
 
   public SandboxPolicyInputs {

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
+import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.PackIndex;
 import dev.berm.state.Project;
@@ -40,7 +41,7 @@ public final class AppliedObjects {
     FilePath folder = path.parent();
     String name = path.name().toLowerCase(Locale.ROOT);
     try {
-      if (name.equals("config")) {
+      if (name.equals("config") || name.equals("config.worktree")) {
         addConfig(path, held);
       } else if (folder.parent().name().equalsIgnoreCase("objects")) {
         if (folder.name().length() == 2 && GitObjects.isId(GitPath.objectId(path))) {
@@ -58,9 +59,7 @@ public final class AppliedObjects {
   }
 
   private void addConfig(FilePath path, FilePath held) throws IOException {
-    Set<String> addresses = Remotes.addressesIn(held);
-    addresses.removeAll(Remotes.addressesIn(path));
-    for (String address : addresses) {
+    for (String address : RemoteMarks.of(ConfigParser.read(path), ConfigParser.read(held))) {
       if (Stat.is(path.parent(), Stat.Kind.FOLDER)) {
         store.addAddress(path.parent(), address);
       } else {

@@ -7,6 +7,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.os.HostProcess;
 import dev.berm.state.Executables;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,7 +22,7 @@ import java.util.function.Predicate;
  * hint to be verified, since it reads refs and objects that a sandbox can forge. So the exit status
  * is ignored: a failure just gives fewer hints.
  */
-final class HostGit {
+public final class HostGit {
   private static final Duration LOCAL_LIMIT = Duration.ofSeconds(30);
 
   /** The only folders from which git is run if a sandbox could write everywhere. */
@@ -59,6 +60,12 @@ final class HostGit {
   HostGit(HostEnvironment host, Predicate<FilePath> writable) {
     this.host = host;
     this.writable = writable;
+  }
+
+  /** For a run, which can write its grants, the project, and its folders among Berm's state. */
+  public static HostGit ofRun(HostEnvironment host, Project project, Predicate<FilePath> granted) {
+    return new HostGit(
+        host, granted.or(path -> path.within(project.root()) || path.within(project.projects())));
   }
 
   /** The output of a command that may use no transport, which also rules out a lazy fetch. */

@@ -89,9 +89,16 @@ public final class Provenance implements AutoCloseable {
     return new AppliedObjects(store);
   }
 
-  /** Call this before a sandbox adds a remote URL to a config. That URL is never trusted again. */
-  public void noteRemoteAddress(FilePath gitFolder, String address) throws IOException {
-    store.addAddress(gitFolder, address);
+  /**
+   * Call this before a sandbox changes a config, with its old and new values. A remote URL that it
+   * adds is never trusted again.
+   */
+  public void noteConfig(
+      FilePath gitFolder, Map<String, List<String>> before, Map<String, List<String>> after)
+      throws IOException {
+    for (String mark : RemoteMarks.of(before, after)) {
+      store.addAddress(gitFolder, mark);
+    }
   }
 
   /** Trusts content at a path in all later runs: the host had it there, or the user approved it. */

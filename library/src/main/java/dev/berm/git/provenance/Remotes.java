@@ -49,18 +49,20 @@ final class Remotes implements AutoCloseable {
     this.local = local;
   }
 
-  /** The addresses from which a config file fetches. */
-  static Set<String> addressesIn(FilePath config) {
-    Map<String, List<String>> urls = ConfigParser.read(config);
-    urls.keySet().removeIf(key -> !key.startsWith("remote.") || !key.endsWith(".url"));
+  /** The addresses from which a config fetches. */
+  static Set<String> addressesIn(Map<String, List<String>> config) {
     Set<String> addresses = new LinkedHashSet<>();
-    urls.values().forEach(addresses::addAll);
+    config.forEach((key, values) -> {
+      if (key.startsWith("remote.") && key.endsWith(".url")) {
+        addresses.addAll(values);
+      }
+    });
     return addresses;
   }
 
   /** Whether some default branch passes a test. A relative address counts from the work tree. */
   boolean anyBranch(FilePath workTree, Predicate<DefaultBranch> test) throws IOException {
-    for (String address : addressesIn(local.commonFolder.child("config"))) {
+    for (String address : addressesIn(ConfigParser.read(local.commonFolder.child("config")))) {
       if (store.hasAddress(local.commonFolder, address)) {
         continue;
       }

@@ -128,6 +128,7 @@ final class ConfigWrites {
     Map<String, List<String>> wanted = ConfigParser.values(written.text());
     Map<String, List<String>> old = ConfigParser.values(host);
     Map<String, List<String>> merged = ConfigParser.values(filtered.text());
+    provenance.noteConfig(path.parent(), old, merged);
     for (String key : filtered.passed()) {
       redacted.noteOwn(wanted.getOrDefault(key, List.of()));
       notePassed(path, key, merged.getOrDefault(key, List.of()), old);
@@ -223,13 +224,10 @@ final class ConfigWrites {
   }
 
   private void notePassed(
-      FilePath path, String key, List<String> values, Map<String, List<String>> before)
-      throws IOException {
+      FilePath path, String key, List<String> values, Map<String, List<String>> before) {
     reporter.logGit(Json.object("path", path, "key", key, "verdict", "allowed"));
     if (key.endsWith("url") && !values.isEmpty()) {
-      for (String address : values) {
-        provenance.noteRemoteAddress(path.parent(), address);
-      }
+
       if (before.containsKey(key) || before.containsKey(key.replaceFirst("pushurl$", "url"))) {
         String change = "the run changed " + key + " in " + reporter.shown(path);
         reporter.noteForUser(

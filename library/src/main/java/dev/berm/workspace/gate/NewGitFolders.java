@@ -7,12 +7,14 @@ import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.GitNames;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.RemotePaths;
+import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.Repository;
 import dev.berm.git.provenance.Blob;
 import dev.berm.git.provenance.Provenance;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 
@@ -75,6 +77,9 @@ record NewGitFolders(
     if (role == PathRole.PACK_INDEX) {
       provenance.notePackIndex(file.parent().parent(), file);
       return true;
+    }
+    if (role == PathRole.CONFIG) {
+      provenance.noteConfig(file.parent(), Map.of(), ConfigParser.read(file));
     }
     return (role == PathRole.CONFIG
             && Stat.is(file, Stat.Kind.FILE)

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.ObjectFormat;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -66,7 +68,8 @@ class RemoteTrustTest extends ProvenanceFixture {
 
   @Test
   void anAddressThatASandboxSetIsNeverAsked() throws Exception {
-    provenance.noteRemoteAddress(root.child(".git"), top + "/remote.git");
+    provenance.noteConfig(
+        root.child(".git"), Map.of(), Map.of("remote.any.url", List.of(top + "/remote.git")));
     nextRun();
     assertThat(trustsAsking(".envrc", "newer")).isFalse();
     assertThat(calls("ls-remote")).isZero();
@@ -79,7 +82,8 @@ class RemoteTrustTest extends ProvenanceFixture {
         git config --global url."$HOME/".insteadOf team:; git remote set-url origin team:remote.git
         git clone -q . ../granted; cd ../granted; commit .envrc planted
         """);
-    provenance.noteRemoteAddress(root.child(".git"), top + "/granted");
+    provenance.noteConfig(
+        root.child(".git"), Map.of(), Map.of("remote.any.url", List.of(top + "/granted")));
     user("git config remote.team:remote.git.url \"$HOME/granted\"");
     assertThat(trustsAsking(".envrc", "planted")).isFalse();
     assertThat(trustsAsking(".envrc", "newer")).isTrue();
