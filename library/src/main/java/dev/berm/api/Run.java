@@ -55,6 +55,25 @@ public final class Run {
     return start.isEmpty() ? Optional.empty() : Optional.of(new Event(start));
   }
 
+  /** {@return the folder that it works in, which is a git work tree if the project has one} */
+  public Optional<String> workTree() {
+    return atStart("project");
+  }
+
+  /** {@return the project that it belongs to: for a linked git work tree, the main checkout} */
+  public Optional<String> checkout() {
+    return atStart("checkout").or(this::workTree);
+  }
+
+  /** {@return the git branch that was checked out when it started} */
+  public Optional<String> branch() {
+    return atStart("branch");
+  }
+
+  private Optional<String> atStart(String field) {
+    return start().map(first -> first.fields().get(field)).map(Object::toString);
+  }
+
   /** {@return its last event, which has the status, unless it is live or was killed} */
   public Optional<Event> exit() {
     if (exit.isEmpty()) {

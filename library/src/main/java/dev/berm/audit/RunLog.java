@@ -11,6 +11,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -129,6 +130,16 @@ public record RunLog(String id, FilePath file) {
 
   public boolean isOf(FilePath project) {
     return project.toString().equals(start().get("project"));
+  }
+
+  /** Whether it ran in the project, or in another work tree of the same repository. */
+  public boolean isSharedWith(Project project) {
+    Map<String, Object> start = start();
+    return project.root().toString().equals(start.get("project"))
+        || project
+            .checkout()
+            .toString()
+            .equals(start.getOrDefault("checkout", start.get("project")));
   }
 
   public boolean isRunning() {

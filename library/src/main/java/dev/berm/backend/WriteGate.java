@@ -174,7 +174,7 @@ public final class WriteGate implements AutoCloseable {
     if (!table.hasGatedRoots()) {
       return requestEnds.second().duplicate();
     }
-    FilePath folder = project.state().child("gate");
+    FilePath folder = project.shared().state().child("gate");
     NoFollowFiles.makeFolders(folder);
     return NoFollowFiles.open(folder);
   }

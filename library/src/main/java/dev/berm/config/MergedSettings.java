@@ -35,7 +35,7 @@ public record MergedSettings(
   public static MergedSettings read(
       HostEnvironment host, Project project, List<String> policyFiles, List<Setting> flags) {
     FilePath config = host.configFolder().child("config.toml");
-    FilePath own = project.root().child(PROJECT_FILE);
+    FilePath own = fileOf(project);
     List<FilePath> files = new ArrayList<>(List.of(config, own));
     List<Setting> settings = new ArrayList<>(new SavedApprovals(host, project).read());
     String configName = host.abbreviate(config);
@@ -75,6 +75,11 @@ public record MergedSettings(
     widening.addAll(Trust.furtherRequests(settings));
     return new MergedSettings(
         List.copyOf(settings), List.copyOf(files), List.copyOf(widening), ownText.map(Sha256::hex));
+  }
+
+  /** The berm.toml that counts for a project. */
+  public static FilePath fileOf(Project project) {
+    return project.policyFolder().child(PROJECT_FILE);
   }
 
   /** These settings and their profiles, with no file of the user's or of a project. */

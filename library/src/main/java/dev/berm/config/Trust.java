@@ -4,13 +4,18 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkMode;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
 import java.util.List;
+import java.util.Map;
 
 /** The user's approval of one exact content of a project's berm.toml. */
 public final class Trust {
+  /** The folder in a checkout's state for what the user has trusted in its linked work trees. */
+  public static final String OF_WORK_TREES = "work-tree-trust.v1";
+
   private Trust() {}
 
   /** The settings that give the sandbox more than the layers below them do. */
@@ -49,15 +54,35 @@ public final class Trust {
     return setting.key().grants() && !(setting.key().isSwitch() && setting.value().equals("false"));
   }
 
+  /** Each of a repository's work trees has one approved content, which holds in all of them. */
   static boolean covers(Project project, String digest) {
-    return digest.equals(StateFile.read(record(project)).get("sha256"));
+    if (isIn(record(project), digest) || isIn(record(project.shared()), digest)) {
+      return true;
+    }
+    return NoFollowDirs.children(ofWorkTrees(project)).stream()
+        .anyMatch(file -> isIn(file, digest));
+  }
+
+  private static boolean isIn(FilePath record, String digest) {
+    return digest.equals(StateFile.read(record).get("sha256"));
   }
 
   public static void approve(Project project, String digest) {
-    StateFile.write(record(project), Json.object("project", project.root(), "sha256", digest));
+    FilePath folder = project.policyFolder();
+    Map<String, Object> fields = Json.object("project", folder, "sha256", digest);
+    if (folder.equals(project.checkout())) {
+      StateFile.write(record(project.shared()), fields);
+    } else {
+      StateFile.write(record(project), fields);
+      StateFile.write(ofWorkTrees(project).child(StateFile.nameFor(folder)), fields);
+    }
   }
 
   private static FilePath record(Project project) {
     return project.state().child("trust.json");
+  }
+
+  private static FilePath ofWorkTrees(Project project) {
+    return project.shared().state().child(OF_WORK_TREES);
   }
 }

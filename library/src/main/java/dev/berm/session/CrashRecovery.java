@@ -26,5 +26,8 @@ public final class CrashRecovery {
     if (Stat.exists(project.state()) && Stat.exists(project.root())) {
       FormerProjects.check(host, project, diagnostics);
     }
+    if (project.link().isPresent() && Stat.exists(project.checkout())) {
+      FormerProjects.check(host, project.shared(), diagnostics);
+    }
   }
 }

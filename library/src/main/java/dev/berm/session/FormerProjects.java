@@ -1,6 +1,7 @@
 package dev.berm.session;
 
 import dev.berm.BermException;
+import dev.berm.config.Trust;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -33,6 +34,7 @@ final class FormerProjects {
           "layers",
           "agents",
           "trust.json",
+          Trust.OF_WORK_TREES,
           "answers",
           ShownNotices.FILE);
 
@@ -42,6 +44,9 @@ final class FormerProjects {
   static void recordIfNew(HostEnvironment host, Project project) {
     if (!Stat.exists(project.state().child(RECORD))) {
       check(host, project, _ -> {});
+    }
+    if (project.link().isPresent()) {
+      recordIfNew(host, project.shared());
     }
   }
 

@@ -16,6 +16,7 @@ import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Variable;
+import dev.berm.git.format.Repository;
 import dev.berm.network.GrantContext;
 import dev.berm.network.KeyAgent;
 import dev.berm.network.LiveRuleEditor;
@@ -281,14 +282,26 @@ public record Session(
     variables.putAll(resolved.policy().settings().variables());
     AuditLog log =
         AuditLog.create(resolved.host(), new Redactor(secrets::replaceWithPlaceholders, variables));
+    Project project = resolved.project();
     try {
+      Optional<Repository> repository = Repository.at(project.root());
       log.record(
           "start",
           Json.object(
-              "run", log.id(),
-              "project", resolved.project().root(),
-              "command", command,
-              "uid", CurrentProcess.uid()));
+              "run",
+              log.id(),
+              "project",
+              project.root(),
+              "checkout",
+              project.link().isPresent() ? project.checkout() : null,
+              "worktree",
+              project.workTreeName().orElse(null),
+              "branch",
+              repository.isPresent() ? repository.get().branch().orElse(null) : null,
+              "command",
+              command,
+              "uid",
+              CurrentProcess.uid()));
       return log;
     } catch (RuntimeException e) {
       log.close();

@@ -7,6 +7,7 @@ import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.WriteGate;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.Overlay;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.plan.Plan;
@@ -18,6 +19,7 @@ import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
+import dev.berm.state.WorkTreeLock;
 import dev.berm.workspace.apply.HeldApply;
 import dev.berm.workspace.gate.GateSession;
 import dev.berm.workspace.hidden.HiddenFiles;
@@ -51,6 +53,7 @@ final class WorkspaceSession implements AutoCloseable {
   private final boolean review;
   private final Optional<OverlaySession> layers;
   private final Optional<HomeLayers> home;
+  private final Optional<Fd> inUse;
   private boolean begun;
   private boolean journalTaken;
   private Optional<Checkpoint> checkpoint = Optional.empty();
@@ -62,6 +65,10 @@ final class WorkspaceSession implements AutoCloseable {
   WorkspaceSession(ResolvedPolicy resolved, String run, Optional<String> continued) {
     this.resolved = resolved;
     this.run = run;
+    this.inUse =
+        resolved.project().link().isPresent()
+            ? Optional.of(WorkTreeLock.forRun(resolved.project()))
+            : Optional.empty();
     FilePolicy files = resolved.policy().files();
     this.review = files.overlayRoots().review();
     this.layers =
@@ -263,6 +270,7 @@ final class WorkspaceSession implements AutoCloseable {
       }
     } finally {
       layers.ifPresent(OverlaySession::close);
+      inUse.ifPresent(Fd::close);
     }
   }
 }

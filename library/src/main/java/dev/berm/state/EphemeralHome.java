@@ -23,6 +23,10 @@ public record EphemeralHome(OptionalLong bytes) {
   /** Its root is never granted and does not exist. It only names these runs in the logs. */
   public Project project(HostEnvironment host) {
     return new Project(
-        FilePath.of("/.berm/hosted"), Project.states(host), Optional.empty(), Optional.of(this));
+        FilePath.of("/.berm/hosted"),
+        Project.states(host),
+        Optional.empty(),
+        Optional.of(this),
+        Optional.empty());
   }
 }

@@ -15,18 +15,17 @@ import java.util.Optional;
  * @param projects the folder that holds every project's state
  * @param scratch a folder that stands in for the project's {@link #persistentFolder}
  * @param ephemeralHome present for a hosted sandbox, which works in no folder of the host
+ * @param link present for a linked git work tree
  */
 public record Project(
     FilePath root,
     FilePath projects,
     Optional<FilePath> scratch,
-    Optional<EphemeralHome> ephemeralHome) {
-  public Project(FilePath root, FilePath projects, Optional<FilePath> scratch) {
-    this(root, projects, scratch, Optional.empty());
-  }
+    Optional<EphemeralHome> ephemeralHome,
+    Optional<WorkTreeLink> link) {
 
   public Project(FilePath root, FilePath projects) {
-    this(root, projects, Optional.empty());
+    this(root, projects, Optional.empty(), Optional.empty(), Optional.empty());
   }
 
   /** The folder given, else the enclosing git work tree, else the current folder. */
@@ -42,7 +41,8 @@ public record Project(
 
   /** The project with this root, which need not exist any more. */
   public static Project at(HostEnvironment host, FilePath root) {
-    return new Project(root, states(host));
+    return new Project(
+        root, states(host), Optional.empty(), Optional.empty(), WorkTreeLink.of(host, root));
   }
 
   /** The folder that holds every project's state. */
@@ -96,7 +96,42 @@ public record Project(
 
   /** Holds what one run leaves for the next: the private home and the layers over caches. */
   public FilePath persistentFolder() {
-    return scratch.isPresent() ? scratch.get() : state();
+    if (scratch.isPresent()) {
+      return scratch.get();
+    }
+    return link.isEmpty() || hasOwnHome() ? state() : shared().state();
+  }
+
+  /** A work tree has one only if it was used before work trees shared the checkout's. */
+  public boolean hasOwnHome() {
+    return Stat.exists(state().child("home")) || Stat.exists(state().child("in-place"));
+  }
+
+  public Project withScratch(FilePath folder) {
+    return new Project(root, projects, Optional.of(folder), ephemeralHome, link);
+  }
+
+  /** The user's main checkout, which is the root unless that is a linked work tree. */
+  public FilePath checkout() {
+    return link.isPresent() ? link.get().checkout() : root;
+  }
+
+  /** The project of the {@link #checkout}, whose trust and answers all its work trees share. */
+  public Project shared() {
+    return link.isPresent() ? new Project(checkout(), projects) : this;
+  }
+
+  /** Present if Berm made this work tree. Its runs are kept from the repository's other ones. */
+  public Optional<String> workTreeName() {
+    return link.isPresent() ? link.get().name() : Optional.empty();
+  }
+
+  /**
+   * The folder of berm.toml. In a work tree that Berm made, that file is whatever the branch holds,
+   * so the user's own counts. A bare repository has none.
+   */
+  public FilePath policyFolder() {
+    return workTreeName().isPresent() && Stat.exists(checkout().child(".git")) ? checkout() : root;
   }
 
   public boolean isHosted() {

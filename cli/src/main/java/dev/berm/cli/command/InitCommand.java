@@ -36,7 +36,7 @@ record InitCommand(HostEnvironment host, Arguments arguments, Console console)
       return 0;
     }
     Project project = Project.find(host, arguments.project());
-    FilePath file = project.root().child(MergedSettings.PROJECT_FILE);
+    FilePath file = MergedSettings.fileOf(project);
     if (Stat.exists(file)) {
       throw new BermException(file + " exists already; edit it, or move it away first");
     }

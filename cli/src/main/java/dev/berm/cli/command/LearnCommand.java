@@ -114,7 +114,7 @@ record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
 
   private static String advice(
       ResolvedPolicy resolved, Optional<String> name, Optional<FilePath> output) {
-    if (output.equals(Optional.of(resolved.project().root().child(MergedSettings.PROJECT_FILE)))) {
+    if (output.equals(Optional.of(MergedSettings.fileOf(resolved.project())))) {
       return "wrote berm.toml; read it, then run: berm trust";
     }
     return name.map(file -> "wrote " + file + "; use it with")

@@ -22,7 +22,7 @@ record TrustCommand(HostEnvironment host, Arguments arguments, Console console)
     arguments.words(0, 0, "trust [--project DIR]");
     Project project = Project.find(host, arguments.project());
     MergedSettings settings = MergedSettings.read(host, project, List.of(), List.of());
-    FilePath file = project.root().child(MergedSettings.PROJECT_FILE);
+    FilePath file = MergedSettings.fileOf(project);
     String digest =
         settings
             .digest()

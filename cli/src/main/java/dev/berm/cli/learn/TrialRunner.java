@@ -126,9 +126,7 @@ final class TrialRunner implements AutoCloseable {
     }
     Project project = base.project();
     return ResolvedPolicy.of(
-        base.host(),
-        new Project(project.root(), project.projects(), Optional.of(roundFolder())),
-        withoutQuestions(base, settings));
+        base.host(), project.withScratch(roundFolder()), withoutQuestions(base, settings));
   }
 
   /** Merged settings in which an unlisted host is refused without a question. */

@@ -59,7 +59,7 @@ public final class InPlaceLayout implements AutoCloseable {
     // A separate private home, since it has links where other backends have their mount points.
     Project usual = spec.project();
     FilePath persistent = usual.persistentFolder().child("in-place");
-    Project project = new Project(usual.root(), usual.projects(), Optional.of(persistent));
+    Project project = usual.withScratch(persistent);
     Relocation moved = new Relocation(spec, planned, project, folder.path(), alias.path());
     addFileRules(spec.files().rules());
     for (FilePath file : spec.files().git().redacted()) {

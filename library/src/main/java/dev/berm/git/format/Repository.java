@@ -25,6 +25,8 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
   /** Large parts of a git folder, which hold no other git folder. */
   private static final Set<String> STORES = Set.of("objects", "refs", "logs", "hooks", "lfs");
 
+  private static final String ON_BRANCH = RefFiles.SYMBOLIC + RefFiles.BRANCHES;
+
   public static Optional<Repository> at(FilePath workTree) {
     FilePath git = ResolvedPath.real(workTree.child(".git"));
     if (Stat.is(git, Stat.Kind.FILE)) {
@@ -62,6 +64,17 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
             .get("core.worktree")
             .filter(path -> ResolvedPath.of(gitFolder, path).real().equals(workTree))
             .isPresent();
+  }
+
+  /** The branch that is checked out, unless HEAD is detached or damaged. */
+  public Optional<String> branch() {
+    String head = OsText.ofFile(gitFolder.child(RefFiles.HEAD)).strip();
+    if (head.equals(ON_BRANCH + ".invalid")) { // the stand-in beside a reftable
+      head = RefStore.ifReadable(gitFolder).flatMap(refs -> refs.value(RefFiles.HEAD)).orElse("");
+    }
+    return head.startsWith(ON_BRANCH) && RefFiles.isName(head.substring(RefFiles.SYMBOLIC.length()))
+        ? Optional.of(head.substring(ON_BRANCH.length()))
+        : Optional.empty();
   }
 
   /** The repository's own settings, with every conditional include taken. */

@@ -8,6 +8,7 @@ import dev.berm.state.FolderLock;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
+import dev.berm.state.WorkTreeLock;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,9 +39,7 @@ final class SecretHistory {
 
   SecretHistory(Project project) {
     this.file = project.state().child("hidden.json");
-    this.first =
-        !Stat.exists(project.state().child("home"))
-            && !Stat.exists(project.state().child("in-place"));
+    this.first = !project.hasOwnHome() && !WorkTreeLock.wasTaken(project);
   }
 
   private void load() {

@@ -181,7 +181,7 @@ public final class ChangeStore implements AutoCloseable {
       try {
         if (!byHome.containsKey(folder.parent())
             && StateFile.read(folder.child(RECORD)).get("project") instanceof String root) {
-          byHome.put(folder.parent(), new Project(FilePath.of(root), Project.states(host)));
+          byHome.put(folder.parent(), Project.at(host, FilePath.of(root)));
         }
       } catch (BermException damaged) {
         // Another of the project's records may be intact.
