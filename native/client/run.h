@@ -1,5 +1,5 @@
-// The client of "berm run" and of each round of "berm learn". ForegroundClient.java is the other
-// end. The messages of job.h pass between "attached" and "detached".
+// The client of "berm run", of "berm attach" and of each round of "berm learn". The other end is
+// ForegroundClient.java. The messages of job.h pass between "attached" and "detached".
 //
 //   from the supervisor   attach CLIPBOARD [with a terminal: master, inner, stdin, stdout, stderr]
 //                         ended

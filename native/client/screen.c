@@ -10,7 +10,7 @@ enum { CHUNK = 1 << 14, DRAIN_READS = 64 }; // far more than a terminal holds
 
 static int from = -1, to = -1;
 static read_function *read_output;
-static bool filtered;
+static bool filtered, to_terminal;
 static struct escapes filter;
 static char text[FILTERED_SIZE(CHUNK)];
 static size_t size, shown;
@@ -19,6 +19,7 @@ void open_screen(int master, read_function *reader, int user, bool clipboard) {
   read_output = reader;
   from = master;
   to = user;
+  to_terminal = isatty(user); // "berm attach" may write to a pipe or a file
   filtered = !clipboard;
   filter = (struct escapes){0};
 }
@@ -36,7 +37,7 @@ struct pollfd watch_output(void) {
 }
 
 struct pollfd watch_hang_up(void) {
-  return (struct pollfd){.fd = to, .events = POLLHUP};
+  return (struct pollfd){.fd = to_terminal ? to : -1, .events = POLLHUP};
 }
 
 // Where both terminals have ONLCR, as in a pipeline, each line would end with two CRs.

@@ -5,7 +5,8 @@
 #include <poll.h>
 #include <stdbool.h>
 
-// Takes the master of the sandbox's terminal. One of the user's three streams must be a terminal.
+// Takes the master of the sandbox's terminal, or a socket that stands in for one. If none of the
+// user's three streams is a terminal, the output goes to the first.
 void begin_relay(const int *streams, int master, int inner, bool clipboard);
 
 // Releases the user's terminal, and hangs up the sandbox's.

@@ -1,6 +1,6 @@
 // The installed "berm". It does "berm exec" itself, and starts the JVM for every other command. For
-// "run" and "learn" it stays, as the JVM's parent and client. It is no script, because a shell's
-// start would be a quarter of the time of "berm exec".
+// "run", "learn" and "attach" it stays, as the JVM's parent and client. It is no script, because a
+// shell's start would be a quarter of the time of "berm exec".
 
 #include "exec.h"
 #include "fail.h"
@@ -15,6 +15,20 @@
 #include <unistd.h>
 
 static bool is(const char *word, const char *wanted) { return word && strcmp(word, wanted) == 0; }
+
+// Only the JVM knows which options take a value, so it decides a case like "--review up --detach".
+// A plain word that follows no option has certainly begun the command.
+static bool may_detach(char **words) {
+  for (char **word = words + 1; *word != NULL && !is(*word, "--"); word++) {
+    if (is(*word, "--detach")) {
+      return true;
+    }
+    if (**word != '-' && *word[-1] != '-') {
+      break;
+    }
+  }
+  return false;
+}
 
 int main(int argc, char **argv) {
   // A program would open its own files in place of a closed stream, and the command would get them.
@@ -32,13 +46,19 @@ int main(int argc, char **argv) {
   if (is(words[0], "request") && inside) {
     execv(inside, argv);
   }
-  if (is(words[0], "run") || is(words[0], "learn")) {
+  if (is(words[0], "up")) {
+    return run_detached(words, NULL);
+  }
+  if (is(words[0], "run") && may_detach(words)) {
+    int status = run_detached(words, "-Dberm.detach=true");
+    if (status != NOT_DETACHED) {
+      return status;
+    }
+  }
+  if (is(words[0], "run") || is(words[0], "learn") || is(words[0], "attach")) {
     return run_supervised(words);
   }
   char **command = prepare_jvm(words, NULL);
-  if (is(words[0], "up")) {
-    return run_detached(command);
-  }
   execv(command[0], command);
   fail("cannot start %s: %s; run scripts/install again", command[0], strerror(errno));
 }

@@ -76,16 +76,19 @@ int run_supervised(char **words) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-int run_detached(char **command) {
+int run_detached(char **words, char *property) {
   int output[2];
   pid_t child = make_pipe(output) < 0 ? -1 : fork();
   if (child == 0) {
     dup2(output[1], STDOUT_FILENO);
     // Whoever waits for the end of a pipe that the shell left open would wait for the sandbox.
     close_from(3);
+    char **command = prepare_jvm(words, property); // here, since the parent may start another JVM
     execv(command[0], command);
+    require_started(0, command);
   }
-  require_started(child, command);
+  require_started(child, (char *[]){"its JVM"});
+  signal(SIGCHLD, SIG_DFL); // if it is ignored, waitpid gives no status
   close(output[1]);
   char text[4096];
   for (ssize_t count; (count = read(output[0], text, sizeof text)) > 0;) {
@@ -95,6 +98,7 @@ int run_detached(char **command) {
       return 0;
     }
   }
+  close(output[0]);
   int status = 0;
   waitpid(child, &status, 0);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

@@ -4,4 +4,7 @@
 int run_supervised(char **words);
 
 // Starts a JVM that stays, and returns its exit status, or 0 as soon as it prints a NUL byte.
-int run_detached(char **command);
+int run_detached(char **words, char *property);
+
+// The status by which RunCommand.java says that a --detach among its words is the command's own.
+enum { NOT_DETACHED = 75 };

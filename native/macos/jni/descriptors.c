@@ -17,6 +17,8 @@ static int adapt_ioctl(int fd, long request, void *argument) {
     return tcflush(fd, TCIFLUSH);
   case 0x540f:
     return ioctl(fd, TIOCGPGRP, argument);
+  case 0x5413:
+    return ioctl(fd, TIOCGWINSZ, argument);
   case 0x5414:
     return ioctl(fd, TIOCSWINSZ, argument);
   case 0x541b:

@@ -179,6 +179,26 @@ class ClaudeCodeAtWorkTest extends TeamProjectFixture {
   }
 
   @Test
+  void detachedItRedrawsForATerminalOfTheSameSize() throws Exception {
+    acceptDialogs();
+    write("~/.claude/settings.json", "{\"skipDangerousModePermissionPrompt\": true}");
+    // This pushes its first screen out of what Berm keeps, so only a redraw can show the banner.
+    model.willRun("seq 100000 >/dev/pts/0 && touch flooded");
+    TmuxSession session = closing(new TmuxSession(this)).resize(200, 60);
+    closing(() -> berm("stop"));
+    session.enter("berm run --detach " + options + " claude --dangerously-skip-permissions work");
+    RunningCommand.until("the tool call", () -> Files.exists(path("flooded")));
+    session
+        .enter("clear; berm attach")
+        .awaitLine(".*Claude Code v.*")
+        .awaitLine(".*" + MockModel.LAST_WORDS);
+    session.press("C-\\").press("d").awaitLine("berm: detached.*").awaitPrompt();
+    session.enter("clear; berm attach").awaitLine(".*" + MockModel.LAST_WORDS);
+    session.enter("/exit").awaitLine("berm: to resume in the sandbox: .*");
+    assertThat(session.status()).isZero();
+  }
+
+  @Test
   void theLastLineAfterQuittingResumesInsideWithTheUsersStatusLine() throws Exception {
     acceptDialogs();
     write("~/dotfiles/status", "#!/bin/sh\necho \"status-${BERM_RUN:+inside}\"\n");

@@ -68,12 +68,16 @@ public final class TmuxSession implements AutoCloseable {
 
   public TmuxSession awaitFullScreen(boolean wanted) throws Exception {
     return await(
-        "full screen: " + wanted,
-        () -> tmux("display", "-p", "#{alternate_on}").equals(wanted ? "1" : "0"));
+        "full screen: " + wanted, () -> display("#{alternate_on}").equals(wanted ? "1" : "0"));
+  }
+
+  /** Expands a format of tmux's, such as #{cursor_flag}. */
+  public String display(String format) throws Exception {
+    return tmux("display", "-p", format);
   }
 
   public String device() throws Exception {
-    return tmux("display", "-p", "#{pane_tty}");
+    return display("#{pane_tty}");
   }
 
   public TmuxSession await(String what, Callable<Boolean> condition) throws Exception {

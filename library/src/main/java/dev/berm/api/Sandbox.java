@@ -108,7 +108,7 @@ public final class Sandbox implements AutoCloseable {
         Session.run(
             policy.host,
             request,
-            ForegroundCommand::new,
+            ForegroundCommand::orDetached,
             line -> warnings.accept(TerminalEscaper.escape(line)));
     result.advice().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     result.lastLine().ifPresent(advice);

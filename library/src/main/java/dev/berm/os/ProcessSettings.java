@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Libc;
 import dev.berm.core.os.NativeMemory;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 
 /** Changes the limits, the session and the standard streams of Berm's own process. */
 public final class ProcessSettings {
@@ -41,16 +42,26 @@ public final class ProcessSettings {
     Libc.PRCTL.attempt(4 /* PR_SET_DUMPABLE */, 0);
   }
 
-  /** Lets go of the terminal, the standard streams and the current folder. */
-  public static void detach() throws Errno {
+  /** Whether the launcher has started this JVM for "berm run --detach". */
+  public static boolean isToDetach() {
+    return Boolean.getBoolean("berm.detach");
+  }
+
+  /**
+   * Lets go of the terminal, the standard streams and the current folder. The launcher then prints
+   * the text, and exits at the NUL byte after it.
+   */
+  public static void detach(String text) throws Errno {
     Libc.SETSID.attempt();
     try (NativeMemory memory = new NativeMemory();
+        Fd launcher = Fd.standard(1).duplicate();
         Fd input = NoFollowFiles.open(FilePath.of("/dev/null"));
         Fd output = NoFollowFiles.openForWriting(FilePath.of("/dev/null"))) {
       Libc.CHDIR.call(memory.string("/"));
       for (int stream = 0; stream < 3; stream++) {
         Fd.standard(stream).redirect(stream == 0 ? input : output);
       }
+      launcher.write(OsText.encode(text + "\0"));
     }
   }
 }

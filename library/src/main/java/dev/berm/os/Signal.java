@@ -44,6 +44,10 @@ public enum Signal {
     SignalRelay.INSTANCE.on(number(), action);
   }
 
+  public void send(long process) {
+    Libc.KILL.attempt(process, number());
+  }
+
   /** Gives the signal its default effect again. */
   public void reset() {
     try (NativeMemory memory = new NativeMemory()) {

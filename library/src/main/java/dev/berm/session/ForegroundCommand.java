@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
-import dev.berm.backend.SandboxJob;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
@@ -13,6 +12,7 @@ import dev.berm.os.ProcessSettings;
 import dev.berm.os.Signal;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.secret.SecretStore;
+import dev.berm.session.control.ControlConnection;
 import dev.berm.session.control.ControlServer;
 import dev.berm.session.control.ForegroundClient;
 import dev.berm.session.trace.Tracer;
@@ -37,6 +37,12 @@ public final class ForegroundCommand implements Workload {
     this.given = given;
   }
 
+  /** The workload of {@code berm run}. */
+  public static Workload orDetached(ResolvedPolicy resolved, List<String> given) {
+    ForegroundCommand command = new ForegroundCommand(resolved, given);
+    return ProcessSettings.isToDetach() ? new DetachedCommand(command) : command;
+  }
+
   @Override
   public List<String> command(SecretStore store) {
     List<String> command = given.stream().map(store::replaceWithPlaceholders).toList();
@@ -49,26 +55,31 @@ public final class ForegroundCommand implements Workload {
   @Override
   public ExitStatus run(Session session) throws IOException {
     BuiltSandbox built = session.sandbox();
-    ProcessSettings.raiseDescriptorLimit();
-    ProcessSettings.forbidCoreDumps();
-    boolean clipboard = resolved.policy().settings().switchedOn(PolicyKey.CLIPBOARD).isPresent();
     try (ForegroundClient attached =
-        new ForegroundClient(resolved.host(), built, session.diagnostics())) {
+        new ForegroundClient(resolved.host(), built::kill, session.diagnostics())) {
       client = attached;
-      boolean foreground = attached.attach(clipboard);
-      RunningSandbox sandbox = built.confine(attached.streams());
-      start(session, sandbox.job(), attached.streams(), foreground);
-      attached.commandStarted(sandbox.job());
+      boolean foreground = attached.attach(built, mayUseClipboard());
+      RunningSandbox sandbox = start(session, attached.streams(), foreground);
+      attached.listen(words -> ControlConnection.forward(words, sandbox.job()));
       try (ControlServer _ = session.listen(() -> stop(sandbox))) {
         return sandbox.await(attached::commandStopped);
       }
     }
   }
 
-  private void start(Session session, SandboxJob job, List<Fd> streams, boolean foreground) {
+  boolean mayUseClipboard() {
+    return resolved.policy().settings().switchedOn(PolicyKey.CLIPBOARD).isPresent();
+  }
+
+  /** Confines the sandbox, and starts the command in it. */
+  RunningSandbox start(Session session, List<Fd> streams, boolean foreground) {
+    ProcessSettings.raiseDescriptorLimit();
+    ProcessSettings.forbidCoreDumps();
+    RunningSandbox sandbox = session.sandbox().confine(streams);
     List<String> command = command(session.secrets());
     try {
-      job.start(session.plan(), command, streams, foreground);
+      sandbox.job().start(session.plan(), command, streams, foreground);
+      return sandbox;
     } catch (IOException e) {
       Optional<RuleSource> rule = session.tracer().flatMap(Tracer::startDenial);
       throw rule.isPresent()
@@ -78,10 +89,13 @@ public final class ForegroundCommand implements Workload {
   }
 
   /** Asks the whole job to end, and kills what is left after a moment. */
-  private void stop(RunningSandbox sandbox) {
+  void stop(RunningSandbox sandbox) {
     stopped = true;
     sandbox.job().signal(Signal.TERM.number(), true);
     CompletableFuture.delayedExecutor(GRACE_SECONDS, TimeUnit.SECONDS).execute(sandbox::kill);
+    if (client != null) {
+      client.continueUntilEnd();
+    }
   }
 
   @Override
@@ -91,6 +105,6 @@ public final class ForegroundCommand implements Workload {
 
   @Override
   public boolean wasCutShort() {
-    return stopped || requireNonNull(client).wasAskedToEnd();
+    return stopped || (client != null && client.wasAskedToEnd());
   }
 }

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.audit.RunLog;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.detach.DetachedRun;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -52,6 +53,7 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
             List.of(
                 String.valueOf(run.get("run")),
                 state
+                    + (Objects.equals(run.get("detached"), true) ? ", detached" : "")
                     + ports(run)
                     + (Objects.equals(run.get("held"), true) ? ", holds changes" : ""),
                 (all ? run.get("project") + ": " : "")
@@ -79,17 +81,28 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
     Map<String, Object> start = run.start();
     Map<String, Object> exit = run.exit();
     return Json.object(
-        "run", run.id(),
-        "project", start.get("project"),
-        "command", start.get("command"),
-        "started", start.get("time"),
-        "ended", exit.get("time"),
-        "state", !exit.isEmpty() ? "ended" : running ? "running" : "killed",
-        "status", exit.get("status"),
+        "run",
+        run.id(),
+        "project",
+        start.get("project"),
+        "command",
+        start.get("command"),
+        "started",
+        start.get("time"),
+        "ended",
+        exit.get("time"),
+        "state",
+        !exit.isEmpty() ? "ended" : running ? "running" : "killed",
+        "status",
+        exit.get("status"),
         "held",
-            start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
-        "published", running ? published(run) : null,
-        "log", run.file());
+        start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
+        "detached",
+        new DetachedRun(run).exists(),
+        "published",
+        running ? published(run) : null,
+        "log",
+        run.file());
   }
 
   /** The ports that a live run publishes now, each with its port on this machine. */

@@ -16,8 +16,8 @@ import java.util.function.BiFunction;
 public final class Subcommands {
   public static final List<String> NAMES =
       List.of(
-          ("run init up exec down plan why doctor trust profiles runs log verify diff apply discard"
-                  + " undo prune ask request allow deny ui learn mcp prepare serve keys")
+          ("run attach stop init up exec down plan why doctor trust profiles runs log verify diff"
+                  + " apply discard undo prune ask request allow deny ui learn mcp prepare serve keys")
               .split(" "));
 
   /** In these commands, the first plain word starts another program's command line. */
@@ -35,6 +35,8 @@ public final class Subcommands {
   static Declaration named(String name) {
     return switch (name) {
       case "run" -> new Declaration(RunCommand.OPTIONS, RunCommand::new);
+      case "attach" -> withState(AttachCommand.OPTIONS, AttachCommand::new);
+      case "stop" -> withState(StopCommand.OPTIONS, StopCommand::new);
       case "init" -> withState(InitCommand.OPTIONS, InitCommand::new);
       case "profiles" -> withState(ProfilesCommand.OPTIONS, ProfilesCommand::new);
       case "learn" -> withState(LearnCommand.OPTIONS, LearnCommand::new);

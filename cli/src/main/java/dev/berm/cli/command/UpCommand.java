@@ -2,7 +2,6 @@ package dev.berm.cli.command;
 
 import dev.berm.BermException;
 import dev.berm.api.Sandbox;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.Quantity;
 import dev.berm.os.ProcessSettings;
 import dev.berm.session.exec.SandboxName;
@@ -35,10 +34,7 @@ record UpCommand(Arguments arguments, Console console) implements Subcommand {
             "%s is up until it has been idle for %s; use it with: berm exec %s -- COMMAND"
                 .formatted(name, Quantity.formatMillis(idle), name));
       }
-      try (Fd launcher = Fd.standard(1).duplicate()) {
-        ProcessSettings.detach();
-        launcher.write(new byte[1]);
-      }
+      ProcessSettings.detach("");
       sandbox.awaitEnd(Duration.ofMillis(idle));
       return 0;
     } catch (IOException e) {

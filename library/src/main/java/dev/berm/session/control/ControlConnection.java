@@ -102,13 +102,26 @@ public final class ControlConnection implements AutoCloseable {
 
   /** Never blocks: a command can stop without limit, and a suspended client reads nothing. */
   public void reportStop(int signal) {
-    try {
-      if (Poll.one(socket(), Poll.WRITE, 0)) {
-        send("stopped", signal);
-      }
-    } catch (Errno gone) {
-      frames.hangUp();
+    if (awaitRoom(0)) {
+      send("stopped", signal);
     }
+  }
+
+  /** Whether a short message can now be sent without blocking. */
+  public boolean awaitRoom(int millis) {
+    try {
+      return Poll.one(socket(), Poll.WRITE, millis);
+    } catch (Errno gone) {
+      hangUp();
+      return false;
+    }
+  }
+
+  /**
+   * Ends both directions, which wakes a thread that receives. The peer still gets what was sent.
+   */
+  public void hangUp() {
+    frames.hangUp();
   }
 
   /** Passes a client's "signal" or "resume" on to its command. */

@@ -37,7 +37,10 @@ import org.jspecify.annotations.Nullable;
 public final class ControlServer implements AutoCloseable {
   private static final int REQUEST_MILLIS = 60_000;
 
-  /** Serves the requests of {@code berm exec} and {@code berm down}, and owns their descriptors. */
+  /**
+   * Serves the requests of {@code berm exec}, {@code down} and {@code attach}, and owns their
+   * descriptors.
+   */
   public interface CommandHandler {
     void serve(ControlConnection client, MessageFraming.Frame request) throws IOException;
   }
@@ -154,7 +157,7 @@ public final class ControlServer implements AutoCloseable {
       MessageFraming.Frame request = client.receive(REQUEST_MILLIS);
       CommandHandler handler = commands;
       if (handler != null
-          && List.of("terminal", "start", "down").contains(request.words().getFirst())) {
+          && List.of("terminal", "start", "down", "attach").contains(request.words().getFirst())) {
         handler.serve(client, request);
       } else {
         request.fds().forEach(Fd::close);

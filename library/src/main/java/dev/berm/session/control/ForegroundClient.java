@@ -3,7 +3,6 @@ package dev.berm.session.control;
 import dev.berm.BermException;
 import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.ExitStatus;
-import dev.berm.backend.SandboxJob;
 import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Darwin;
@@ -18,6 +17,7 @@ import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,10 +28,17 @@ public final class ForegroundClient implements AutoCloseable {
   /** Set by the launcher: the descriptor of its channel. */
   private static final @Nullable Integer LAUNCHER = Integer.getInteger("berm.client");
 
+  private static final long CONTINUE_NANOS = 500_000_000;
+
   /** A client that this JVM started, and the pipe that confirms its "raise". */
   private record Child(ChildProcess process, Fd confirmations) {}
 
-  private final BuiltSandbox sandbox;
+  /** Takes the client's "signal" and "resume". */
+  public interface JobListener {
+    void take(List<String> words) throws IOException;
+  }
+
+  private final Runnable endCommand;
   private final Diagnostics diagnostics;
   private final ControlConnection client;
   private final @Nullable Child child;
@@ -39,7 +46,7 @@ public final class ForegroundClient implements AutoCloseable {
   private final List<Fd> streams =
       new ArrayList<>(List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2)));
   private @Nullable Fd terminal;
-  private @Nullable SandboxJob job;
+  private @Nullable JobListener job;
   private boolean interruptTyped;
   private volatile boolean interrupted;
   private volatile boolean askedToEnd;
@@ -51,9 +58,10 @@ public final class ForegroundClient implements AutoCloseable {
     }
   }
 
-  public ForegroundClient(HostEnvironment host, BuiltSandbox sandbox, Diagnostics diagnostics)
+  /** After {@code endCommand}, the output that the client reads must come to its end. */
+  public ForegroundClient(HostEnvironment host, Runnable endCommand, Diagnostics diagnostics)
       throws IOException {
-    this.sandbox = sandbox;
+    this.endCommand = endCommand;
     this.diagnostics = diagnostics;
     if (LAUNCHER != null) {
       client = new ControlConnection(new Fd(LAUNCHER).duplicate());
@@ -77,21 +85,31 @@ public final class ForegroundClient implements AutoCloseable {
    * @param clipboard whether the command may use the clipboard
    * @return whether the command starts in the foreground of its terminal
    */
-  public boolean attach(boolean clipboard) throws IOException {
-    if (streams.stream().anyMatch(Tty::isTerminal)) {
-      Fd.Pair ends = sandbox.terminal();
-      terminal = ends.second();
-      // The client must hold the only master, so that closing it hangs up the sandbox's terminal.
-      try (Fd master = ends.first()) {
-        client.send(
-            List.of(master, ends.second(), streams.get(0), streams.get(1), streams.get(2)),
-            "attach",
-            clipboard ? 1 : 0);
-      }
-      streams.replaceAll(stream -> Tty.isTerminal(stream) ? ends.second() : stream);
-    } else {
+  public boolean attach(BuiltSandbox sandbox, boolean clipboard) throws IOException {
+    if (streams.stream().noneMatch(Tty::isTerminal)) {
       client.send("attach", 0);
+      return awaitAttached();
     }
+    Fd.Pair ends = sandbox.terminal();
+    boolean foreground = attach(ends, streams, clipboard);
+    streams.replaceAll(stream -> Tty.isTerminal(stream) ? ends.second() : stream);
+    return foreground;
+  }
+
+  /** The same for any terminal, whose ends this takes, and the user's three streams. */
+  public boolean attach(Fd.Pair ends, List<Fd> users, boolean clipboard) throws IOException {
+    terminal = ends.second();
+    // The client must hold the only master, so that closing it hangs up the sandbox's terminal.
+    try (Fd master = ends.first()) {
+      client.send(
+          List.of(master, ends.second(), users.get(0), users.get(1), users.get(2)),
+          "attach",
+          clipboard ? 1 : 0);
+    }
+    return awaitAttached();
+  }
+
+  private boolean awaitAttached() throws IOException {
     boolean foreground = ControlConnection.number(client.receiveWords(Poll.FOREVER), 1) != 0;
     // The JVM shares the client's process group. It must survive what is sent there, also while it
     // completes the run.
@@ -121,9 +139,23 @@ public final class ForegroundClient implements AutoCloseable {
     return List.copyOf(streams);
   }
 
-  public void commandStarted(SandboxJob started) {
-    job = started;
+  /** Call it once the command has started. */
+  public void listen(JobListener listener) {
+    job = listener;
     reader.start();
+  }
+
+  /**
+   * A launcher that is suspended, as after Ctrl-Z, would hold up the run's end until "fg". It stops
+   * again whenever its command wants the terminal, so one SIGCONT is not enough.
+   */
+  public void continueUntilEnd() {
+    long launcher =
+        child == null ? ProcessHandle.current().parent().map(ProcessHandle::pid).orElse(0L) : 0;
+    while (launcher > 1 && reader.isAlive()) {
+      Signal.CONT.send(launcher);
+      LockSupport.parkNanos(CONTINUE_NANOS);
+    }
   }
 
   public void commandStopped(int signal) {
@@ -157,7 +189,7 @@ public final class ForegroundClient implements AutoCloseable {
           if (words.getFirst().equals("signal")) {
             note(number);
           }
-          ControlConnection.forward(words, job);
+          job.take(words);
         }
       }
       interruptTyped = ControlConnection.number(words, 1) != 0;
@@ -170,7 +202,7 @@ public final class ForegroundClient implements AutoCloseable {
         CurrentProcess.exit(BermException.REFUSED);
       }
       askedToEnd = true;
-      sandbox.kill();
+      endCommand.run();
     }
   }
 
@@ -193,7 +225,7 @@ public final class ForegroundClient implements AutoCloseable {
    */
   @Override
   public void close() {
-    sandbox.kill();
+    endCommand.run();
     if (terminal != null) {
       terminal.close();
     }

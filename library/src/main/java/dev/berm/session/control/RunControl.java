@@ -111,6 +111,25 @@ public record RunControl(RunLog run) {
     call("stop");
   }
 
+  /** Like {@link #stop}, but returns once the log is complete. The run may have ended already. */
+  public void stopAndWait() {
+    try {
+      stop();
+    } catch (BermException e) {
+      if (isLive()) {
+        throw e;
+      }
+    }
+    while (isLive()) {
+      LockSupport.parkNanos(20_000_000);
+    }
+  }
+
+  /** Asks for a detached run's terminal, and returns the connection that carries it. */
+  public ControlConnection attach() {
+    return open("attach");
+  }
+
   private LiveRuleEditor.Effect change(String request, String pattern) {
     List<String> row = call(request, pattern).getFirst();
     return new LiveRuleEditor.Effect(number(row, 1), number(row, 2));
@@ -121,22 +140,34 @@ public record RunControl(RunLog run) {
   }
 
   private List<List<String>> call(Object... request) {
-    boolean sent = false;
-    try (ControlConnection connection = new ControlConnection(connect())) {
+    try (ControlConnection connection = open(request)) {
+      return connection.receiveReply(REPLY_MILLIS, _ -> {});
+    } catch (IOException e) {
+      throw failure(e, true);
+    }
+  }
+
+  /** Sends a request. The reply is still to be read. */
+  private ControlConnection open(Object... request) {
+    ControlConnection connection = null;
+    try {
+      connection = new ControlConnection(connect());
       // Without this wait, a request could lie in the socket of a suspended run, and take effect
       // long after its sender reported failure.
       List<String> greeting = connection.receiveWords(GREETING_MILLIS);
-      if (greeting.getFirst().equals("hello")) {
-        if (!greeting.getLast().equals(ControlConnection.VERSION)) {
-          throw new BermException(
-              "the run and this command speak different versions of the control protocol; use the Berm that started the run");
-        }
-        connection.send(request);
-        sent = true;
+      if (!greeting.getFirst().equals("hello")) {
+        connection.receiveReply(REPLY_MILLIS, _ -> {}); // throws the run's refusal
+      } else if (!greeting.getLast().equals(ControlConnection.VERSION)) {
+        throw new BermException(
+            "the run and this command speak different versions of the control protocol; use the Berm that started the run");
       }
-      return connection.receiveReply(REPLY_MILLIS, _ -> {});
-    } catch (IOException e) {
-      throw failure(e, sent);
+      connection.send(request);
+      return connection;
+    } catch (IOException | BermException e) {
+      if (connection != null) {
+        connection.close();
+      }
+      throw e instanceof IOException cause ? failure(cause, false) : (BermException) e;
     }
   }
 
