@@ -14,6 +14,7 @@ import jobs
 import large_project
 import network
 import page
+import push
 import review
 import startup
 import tracing
@@ -33,6 +34,7 @@ SUITES = {
     "hosting": hosting.report,
     "large-project": large_project.report,
     "network": network.report,
+    "push": push.report,
     "review": review.report,
     "undo": undo.report,
     "many-changes": undo.report_memory,

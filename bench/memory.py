@@ -3,8 +3,9 @@
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sandboxes import Bench, Command
@@ -44,6 +45,29 @@ def beside_client(
     with _held(bench, command, folder) as (line, tree):
         carriers = [Path(f"/proc/{proxy}")] if proxy else [p for p in tree if not _is_python(p)]
         return line, max((_kibibytes(p / "status", "VmHWM") for p in carriers), default=0) / 1024
+
+
+@contextmanager
+def peaks() -> Iterator[dict[str, float]]:
+    """Samples the peak of each process meanwhile, by its command line and variables."""
+    found: dict[str, float] = {}
+    done = threading.Event()
+
+    def sample() -> None:
+        while not done.wait(0.05):
+            for process in processes():
+                with suppress(OSError):  # it has just ended, or is another user's
+                    text = b"".join((process / name).read_bytes() for name in ("cmdline", "environ"))
+                    key = text.decode(errors="replace")
+                    found[key] = max(found.get(key, 0), _kibibytes(process / "status", "VmHWM") / 1024)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield found
+    finally:
+        done.set()
+        sampler.join()
 
 
 @contextmanager

@@ -5,16 +5,21 @@
 // $BERM_GATEWAY is PORT, or PORT:CREDENTIALS where the proxy needs a login. After an HTTP head come
 // the current folder and the words, each ending with NUL. Each line of the reply is a kind, a space
 // and a text. The kind is "-" for progress, and in the last line the exit status.
+//
+// "berm git-remote NAME URL" is git's remote helper under --push. After a head, it sends those two
+// words as lines, and then only copies bytes. GitService.java is the other end.
 
 #include <errno.h>
 #include <limits.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { FAILED = 125 };
@@ -65,12 +70,47 @@ static int print_reply(FILE *reply) {
   return FAILED;
 }
 
+static void copy(int from, int to) {
+  static char bytes[1 << 16];
+  for (ssize_t count; (count = read(from, bytes, sizeof bytes)) > 0;) {
+    for (ssize_t done = 0, written; done < count; done += written) {
+      if ((written = write(to, bytes + done, (size_t)(count - done))) < 0) {
+        return;
+      }
+    }
+  }
+}
+
+// A process for each direction, so that neither waits for the other.
+static int relay_git(int fd, const char *credentials, char **words) {
+  int on = 1; // git sends a request as several small writes, and then waits
+  setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  dprintf(fd, "GIT berm HTTP/1.1\r\nProxy-Authorization: Basic %s\r\n\r\n%s\n%s\n", credentials,
+          words[0], words[1] ? words[1] : "");
+  pid_t sender = fork();
+  if (sender < 0) {
+    fprintf(stderr, "berm: cannot start git's remote helper: %s\n", strerror(errno));
+    return FAILED;
+  }
+  if (sender == 0) {
+    close(STDOUT_FILENO);
+    copy(STDIN_FILENO, fd);
+    shutdown(fd, SHUT_WR);
+    _exit(0);
+  }
+  copy(fd, STDOUT_FILENO);
+  kill(sender, SIGKILL);
+  waitpid(sender, NULL, 0);
+  return 0;
+}
+
 int main(int argc, char **argv) {
   bool request = argc > 1 && strcmp(argv[1], "request") == 0;
   if (argc > 1 && is_help(argv[request ? 2 : 1])) {
     return fputs(USAGE, stdout) < 0;
   }
-  if (!request) {
+  bool git = argc > 2 && strcmp(argv[1], "git-remote") == 0;
+  if (!request && !git) {
     fprintf(stderr,
             "berm: this is already inside Berm's sandbox, where only \"berm request\" works; the "
             "user can run other commands in a terminal outside\n%s",
@@ -90,6 +130,10 @@ int main(int argc, char **argv) {
   }
   signal(SIGPIPE, SIG_IGN);
   const char *colon = strchr(gateway, ':');
-  send_request(fd, colon ? colon + 1 : "", argv + 2);
+  const char *credentials = colon ? colon + 1 : "";
+  if (git) {
+    return relay_git(fd, credentials, argv + 2);
+  }
+  send_request(fd, credentials, argv + 2);
   return print_reply(fdopen(fd, "r"));
 }

@@ -4,10 +4,9 @@ import static dev.berm.harness.Pasted.offeredBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.harness.KernelFixture;
+import dev.berm.harness.MockForge;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.RunningCommand;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -25,46 +24,9 @@ class SshTest extends KernelFixture {
         "the agent listens", () -> unconfined("ssh-add -q ~/.ssh/id_ed25519").status() == 0);
   }
 
-  /** An sshd in a mount namespace of its own, where the only account is the test's. */
-  private void startServer() throws Exception {
-    Path folder = Files.createDirectory(base.resolve("sshd"));
-    Files.writeString(
-        folder.resolve("passwd"),
-        "sshd:x:999:999::/:/bin/false\ngit:x:"
-            + user.id
-            + ":"
-            + user.id
-            + "::"
-            + home
-            + ":/bin/sh\n");
-    Files.writeString(
-        folder.resolve("config"),
-        """
-        ListenAddress 11.22.33.44:2222
-        ListenAddress 11.22.33.44:2223
-        HostKey %s/key
-        AuthorizedKeysFile .ssh/id_ed25519.pub
-        StrictModes no
-        PidFile none
-        """
-            .formatted(folder));
-    String script =
-        "ssh-keygen -q -t ed25519 -N '' -f key && mount --bind passwd /etc/passwd && mount -t tmpfs -o mode=755 none /run"
-            + " && mkdir /run/sshd && exec /usr/sbin/sshd -D -e -f config 2>&1";
-    closing(
-            new RunningCommand(
-                new ProcessBuilder("unshare", "--mount", "sh", "-c", script)
-                    .directory(folder.toFile())
-                    .start()))
-        .awaitOutput("port 2222");
-    write(
-        "~/.ssh/known_hosts",
-        "[allowed.test]:2222,[allowed.test]:2223 " + Files.readString(folder.resolve("key.pub")));
-  }
-
   @Test
   void gitReachesAnAllowedHostAndPortOverSsh() throws Exception {
-    startServer();
+    MockForge.startSshd(this);
     String list = "git ls-remote ssh://git@allowed.test:%d" + project + " main";
     String[] options = {"--allow-host", "allowed.test:2222", "--ssh-agent"};
     assertThat(confined(list.formatted(2222), options).ok()).endsWith("refs/heads/main");
@@ -79,7 +41,7 @@ class SshTest extends KernelFixture {
 
   @Test
   void theCommandOfferedAfterAFailureReachesAnAliasOrARewrittenAddress() throws Exception {
-    startServer();
+    MockForge.startSshd(this);
     String plain = "git ls-remote ssh://git@allowed.test:2222" + project + " main";
     assertThat(unconfined(offeredBy(confined(plain))).ok()).endsWith("refs/heads/main");
     String allowed = offeredBy(confined(plain, "--allow-host", "allowed.test:2222"));

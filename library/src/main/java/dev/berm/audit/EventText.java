@@ -48,7 +48,8 @@ public final class EventText {
       case "plan" -> "plan     " + plan(event);
       case "network" ->
           verdict(event)
-              + parts(event, "{action} {host}:{port} {method} {path} with {secrets}: {rule}")
+              + parts(event, "{action} {host}:{port} {method} {path} with {secrets}")
+              + parts(event, " as {remote} {ref} from {old} to {new}: {rule}")
               + (event.containsKey("source") ? " (" + event.get("source") + ")" : "")
               + parts(event, ": {error}; allow it with {flag}");
       case "traffic" ->

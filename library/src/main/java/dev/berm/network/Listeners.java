@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -48,7 +49,9 @@ public final class Listeners {
   private Optional<String> redirectFailure = Optional.empty();
   private Optional<String> proxyLogin = Optional.empty();
   private int proxyPort = NamespaceListeners.PORT;
-  private volatile Optional<Listener.Handler> requests = Optional.empty();
+
+  /** Berm's own handlers at the proxy's port, by the first line of a request. */
+  private final Map<String, Listener.Handler> services = new ConcurrentHashMap<>();
 
   private volatile Supplier<NetworkRules> currentRules;
 
@@ -139,12 +142,17 @@ public final class Listeners {
   }
 
   private ProxyHandler newProxy() {
-    return new ProxyHandler(proxyLogin, () -> requests);
+    return new ProxyHandler(proxyLogin, services);
   }
 
   /** From now on, the handler gets the connections of {@code berm request}, after their head. */
   public void serveRequests(Listener.Handler handler) {
-    requests = Optional.of(handler);
+    services.put("REQUEST berm HTTP/1.1", handler);
+  }
+
+  /** The same for git's remote helper. */
+  void serveGit(Listener.Handler handler) {
+    services.put("GIT berm HTTP/1.1", handler);
   }
 
   /** The proxy's port and credentials, as native/request/request.c reads them. */

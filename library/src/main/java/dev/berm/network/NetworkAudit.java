@@ -122,6 +122,16 @@ public final class NetworkAudit implements GatewayLog {
     record(event, shownMethod + " " + to + shownPath, decision);
   }
 
+  /** A fetch, or an update of a ref. An allowed update is never left out in a flood. */
+  public void git(Map<String, Object> event, String target, RuleDecision decision) {
+    if (decision.allowed() && event.containsKey("ref")) {
+      event.putAll(AuditLog.describe(decision));
+      log.record("network", event);
+    } else {
+      record(event, target, decision);
+    }
+  }
+
   /** A request went on with its placeholder in place of the secret. */
   public void withheld(Endpoint to, RuleDecision decision) {
     record(about("secret", to), "a secret to " + to, decision);
@@ -136,7 +146,7 @@ public final class NetworkAudit implements GatewayLog {
     failure(Json.object("action", "socket", "path", socket), socket, reason);
   }
 
-  private void failure(Map<String, Object> event, Object to, String reason) {
+  public void failure(Map<String, Object> event, Object to, String reason) {
     synchronized (this) {
       if (failures.size() < MAX_FAILURES) {
         failures.add("cannot reach " + to + ": " + reason);

@@ -14,28 +14,28 @@ import dev.berm.os.Tokens;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.function.Supplier;
 
 /**
  * Serves a client that uses the gateway as an HTTP proxy, as all must where it is not transparent.
- * {@code berm request} comes this way too, since every backend has this port.
+ * {@code berm request} and git's remote helper come this way too, since every backend has this
+ * port.
  */
 final class ProxyHandler implements Listener.Handler {
   private static final String HEADER = "proxy-authorization:";
-  private static final String GRANT_REQUEST = "REQUEST berm HTTP/1.1";
 
   /** Some clients, git among them, send the password only when they are asked for it. */
   private static final String CHALLENGE =
       "HTTP/1.1 407 Refused by Berm\r\nProxy-Authenticate: Basic realm=\"berm\"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
   private final Optional<String> login;
-  private final Supplier<Optional<Listener.Handler>> requests;
+  private final Map<String, Listener.Handler> services;
 
   /** A USER:PASSWORD keeps other users and sandboxes from a proxy on this machine's loopback. */
-  ProxyHandler(Optional<String> login, Supplier<Optional<Listener.Handler>> requests) {
+  ProxyHandler(Optional<String> login, Map<String, Listener.Handler> services) {
     this.login = login;
-    this.requests = requests;
+    this.services = services;
   }
 
   static String credentials(String login) {
@@ -56,11 +56,9 @@ final class ProxyHandler implements Listener.Handler {
       ErrorResponse.sendLast(connection.client(), CHALLENGE);
       throw new IOException("this connection is not the sandbox's");
     }
-    if (head.getFirst().equals(GRANT_REQUEST)) {
-      requests
-          .get()
-          .orElseThrow(() -> new IOException("this sandbox has no user to ask"))
-          .serve(gateway, connection, proxy);
+    Listener.Handler service = services.get(head.getFirst());
+    if (service != null) {
+      service.serve(gateway, connection, proxy);
       return;
     }
     ProxyRequest request;

@@ -16,6 +16,7 @@ import dev.berm.core.rules.NetworkMode;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.network.git.GitService;
 import dev.berm.network.inspect.HttpInspector;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.GrantEnforcer;
@@ -38,6 +39,7 @@ public final class SandboxNetwork implements AutoCloseable {
   final ApprovalQueue approvals;
   final Gateway gateway;
   private final NetworkGrants grants;
+  private final Optional<GitService> git;
 
   /** The inspector is awaited only when a host with request rules or secrets is reached. */
   public SandboxNetwork(
@@ -56,6 +58,13 @@ public final class SandboxNetwork implements AutoCloseable {
     this.rules = new LiveRules(policy.network());
     this.approvals = new ApprovalQueue(rules, audit, ApprovalRequest.TIMEOUT_SECONDS);
     listeners.follow(rules::current);
+    this.git =
+        policy.push().isEmpty()
+            ? Optional.empty()
+            : Optional.of(new GitService(policy.push().get(), context, rules::current, audit));
+    if (git.isPresent()) {
+      listeners.serveGit(git.get());
+    }
     for (PublishedPort port : listeners.published.values()) {
       port.log(audit, "open");
     }
@@ -181,6 +190,9 @@ public final class SandboxNetwork implements AutoCloseable {
   @Override
   public void close() {
     gateway.stopAccepting();
+    if (git.isPresent()) {
+      git.get().close();
+    }
     grants.sockets().close();
     approvals.close();
     if (inspector.state() == Future.State.SUCCESS) {

@@ -66,13 +66,13 @@ public final class HostProcess {
       Duration limit,
       BooleanSupplier cancelled)
       throws IOException {
-    List<String> environment = new ArrayList<>();
-    variables.forEach((name, value) -> environment.add(name + "=" + value));
+
     try (Fd input = NoFollowFiles.open(NULL);
         Fd errors = NoFollowFiles.openForWriting(NULL);
         Fd.Pair pipe = Fd.pipe()) {
       ChildProcess child =
-          ChildProcess.start(command, environment, List.of(input, pipe.second(), errors));
+          ChildProcess.start(
+              command, environment(variables), List.of(input, pipe.second(), errors));
       try {
         pipe.second().close();
         return read(pipe.first(), System.nanoTime() + limit.toNanos(), cancelled);
@@ -80,6 +80,13 @@ public final class HostProcess {
         child.kill();
       }
     }
+  }
+
+  /** As execve(2) takes them. */
+  public static List<String> environment(Map<String, String> variables) {
+    List<String> environment = new ArrayList<>();
+    variables.forEach((name, value) -> environment.add(name + "=" + value));
+    return environment;
   }
 
   /** The start of what a program prints on either stream. It gets no variables. */

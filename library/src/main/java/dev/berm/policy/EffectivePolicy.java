@@ -65,6 +65,12 @@ public record EffectivePolicy(
         settings, other, network, requests, push, commands, secrets, variables, limits);
   }
 
+  public List<String> pushWarnings() {
+    return settings.all(PolicyKey.PUSH).isEmpty()
+        ? List.of()
+        : PushRules.warnings(push, network.configured().sshAgent().isPresent());
+  }
+
   public Set<String> profiles() {
     return new TreeSet<>(settings.all(PolicyKey.PROFILES).stream().map(Setting::value).toList());
   }

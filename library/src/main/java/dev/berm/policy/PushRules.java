@@ -15,6 +15,7 @@ import dev.berm.policy.files.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -70,6 +71,24 @@ public final class PushRules {
 
   public OwnRemotes remotes() {
     return remotes;
+  }
+
+  /** What the user would not expect of the flag. */
+  static List<String> warnings(Optional<PushRules> rules, boolean sshAgent) {
+    List<String> warnings = new ArrayList<>();
+    List<String> changed = rules.map(it -> it.remotes.changed()).orElse(List.of());
+    if (!changed.isEmpty()) {
+      warnings.add(
+          "--push does not cover "
+              + String.join(", ", changed)
+              + ", which a sandbox added or changed; to trust one, give it an address that no sandbox wrote, as with or without .git");
+    } else if (rules.filter(it -> !it.remotes.own().isEmpty()).isEmpty()) {
+      warnings.add("--push has no effect, since the project has no https or ssh remote");
+    }
+    if (sshAgent) {
+      warnings.add("--push does not limit what --ssh-agent can push to a host that is allowed");
+    }
+    return warnings;
   }
 
   /** The rule that allows fetching. */

@@ -144,6 +144,7 @@ public final class PlanReport {
         SetupNeeds.unmet(
             resolved.host(), policy, resolved.agentFolders(), resolved.backend().hasMounts()));
     warnings.addAll(network.warnings());
+    warnings.addAll(policy.pushWarnings());
     warnings.addAll(enforcement.notices());
     warnings.addAll(enforcement.warnings());
     if (CurrentProcess.uid() == 0

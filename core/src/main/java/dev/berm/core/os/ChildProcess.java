@@ -6,6 +6,7 @@ import java.util.List;
 public final class ChildProcess {
   private final int pid;
   private boolean ended;
+  private boolean succeeded;
 
   private ChildProcess(int pid) {
     this.pid = pid;
@@ -69,8 +70,18 @@ public final class ChildProcess {
 
   public synchronized void await() {
     if (!ended) {
-      Libc.WAITPID.attempt(pid, 0, 0);
+      try (NativeMemory memory = new NativeMemory()) {
+        NativeMemory.Block status = memory.integer(-1);
+        Libc.WAITPID.attempt(pid, status.address(), 0);
+        succeeded = status.bytes().getInt(0) == 0;
+      }
       ended = true;
     }
+  }
+
+  /** Waits, and returns whether it exited with status 0. */
+  public synchronized boolean succeeded() {
+    await();
+    return succeeded;
   }
 }

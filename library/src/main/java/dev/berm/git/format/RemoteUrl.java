@@ -3,10 +3,12 @@ package dev.berm.git.format;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLDecoder;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * An HTTP or ssh address of a repository.
@@ -24,7 +26,8 @@ public record RemoteUrl(
 
   private static final String USER = "(?:(?<user>\\w[\\w.+@-]*)@)?";
   private static final String PORT_AND_PATH = "(?::(?<port>\\d{1,5}))?(?<path>/.*)";
-  private static final Pattern WEB = Pattern.compile("https?://(?:[^/]*@)?" + HOST + PORT_AND_PATH);
+  private static final Pattern WEB =
+      Pattern.compile("https?://(?:(?<login>[^/\\s]*)@)?" + HOST + PORT_AND_PATH);
   private static final Pattern SSH =
       Pattern.compile("(?:ssh|git\\+ssh|ssh\\+git)://" + USER + HOST + PORT_AND_PATH);
   private static final Pattern SCP = Pattern.compile(USER + HOST + ":(?![:-]|//)(?<path>.+)");
@@ -45,14 +48,38 @@ public record RemoteUrl(
     if (!ssh.matches()) {
       return Optional.empty();
     }
-    String escaped = ssh.group("path").replaceAll("%(?!\\p{XDigit}{2})", "%25").replace("+", "%2B");
-    String path = URLDecoder.decode(escaped, UTF_8).replaceFirst("^/~", "~");
+    String path = decode(ssh.group("path")).replaceFirst("^/~", "~");
     return Optional.of(
         new RemoteUrl(text, true, part(ssh, "user"), ssh.group("host"), part(ssh, "port"), path));
   }
 
+  /** Like git, this leaves a stray % as it is. */
+  private static String decode(String text) {
+    return URLDecoder.decode(
+        text.replaceAll("%(?!\\p{XDigit}{2})", "%25").replace("+", "%2B"), UTF_8);
+  }
+
+  /** The user and then any password in an HTTP address. */
+  public List<String> login() {
+    Matcher web = WEB.matcher(text);
+    return web.matches() && web.group("login") != null
+        ? Stream.of(web.group("login").split(":", 2)).map(RemoteUrl::decode).toList()
+        : List.of();
+  }
+
+  /** For a command line, which every process can read. It lacks {@link #login}. */
+  public String argument() {
+    return isSsh ? text : withoutLogins(text);
+  }
+
   private static String part(Matcher matcher, String name) {
     return Objects.toString(matcher.group(name), "");
+  }
+
+  /** The scheme's own if the address names none. */
+  public int portNumber() {
+    int usual = text.startsWith("https:") ? 443 : 80;
+    return port.isEmpty() ? (isSsh ? 22 : usual) : Integer.parseInt(port);
   }
 
   /** The path without the slashes around it and without ".git", such as "acme/app". */

@@ -1,6 +1,8 @@
 package dev.berm.git.provenance;
 
+import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
@@ -85,6 +87,19 @@ public final class HostGit {
   String remote(
       FilePath gitFolder, List<String> arguments, Map<String, String> more, Duration limit)
       throws IOException {
+    return run(gitFolder, arguments, remoteVariables(more), limit);
+  }
+
+  /** Starts such a command, with no time limit. The descriptors become its standard streams. */
+  public ChildProcess start(
+      FilePath gitFolder, List<String> arguments, Map<String, String> more, List<Fd> streams)
+      throws IOException {
+    Map<String, String> variables = remoteVariables(more);
+    List<String> command = command(gitFolder, arguments, variables);
+    return ChildProcess.start(command, HostProcess.environment(variables), streams);
+  }
+
+  private Map<String, String> remoteVariables(Map<String, String> more) {
     Map<String, String> variables = new HashMap<>(host.variables());
     variables.keySet().removeAll(PROMPT_VARIABLES);
     variables
@@ -97,12 +112,19 @@ public final class HostGit {
     variables.put("SSH_ASKPASS_REQUIRE", "never");
     variables.put("GCM_INTERACTIVE", "never");
     variables.putAll(more);
-    return run(gitFolder, arguments, variables, limit);
+    return variables;
   }
 
   private String run(
       FilePath gitFolder, List<String> arguments, Map<String, String> variables, Duration limit)
       throws IOException {
+    List<String> command = command(gitFolder, arguments, variables);
+    return OsText.decode(HostProcess.output(command, variables, limit, () -> stopped));
+  }
+
+  /** Also adds to the variables what every command needs. */
+  private List<String> command(
+      FilePath gitFolder, List<String> arguments, Map<String, String> variables) throws Errno {
     // The user's own git comes first: the system's may be too old for their repositories.
     List<FilePath> folders = new ArrayList<>(host.searchPath());
     Predicate<FilePath> excluded =
@@ -122,7 +144,7 @@ public final class HostGit {
         new ArrayList<>(List.of(git.toString(), "-C", "/", "--no-pager", "--git-dir=" + gitFolder));
     SETTINGS.forEach(setting -> command.addAll(List.of("-c", setting)));
     command.addAll(arguments);
-    return OsText.decode(HostProcess.output(command, variables, limit, () -> stopped));
+    return command;
   }
 
   /** Ends the command that another thread waits for, and fails every later one. */

@@ -8,6 +8,5 @@ import java.util.List;
  *
  * @param fetch after insteadOf
  * @param push after insteadOf and pushInsteadOf. Empty if pushurl names no such address
- * @param written the values of url and pushurl
  */
-public record OwnRemote(String name, RemoteUrl fetch, List<RemoteUrl> push, List<String> written) {}
+public record OwnRemote(String name, RemoteUrl fetch, List<RemoteUrl> push) {}

@@ -66,9 +66,7 @@ public record OwnRemotes(
           pushAddresses(urls, pushUrls).stream()
               .flatMap(address -> RemoteUrl.parse(address).stream())
               .toList();
-      own.add(
-          new OwnRemote(
-              name, fetch.get(), push, Stream.concat(urls.stream(), pushUrls.stream()).toList()));
+      own.add(new OwnRemote(name, fetch.get(), push));
     }
   }
 
@@ -81,8 +79,22 @@ public record OwnRemotes(
     return rewritten.isEmpty() ? urls.stream().map(this::insteadOf).toList() : rewritten;
   }
 
-  /** An address after the user's url.*.insteadOf. */
-  public String insteadOf(String address) {
+  /**
+   * The address of a remote that git inside means. That git has no passwords, and lacks some of the
+   * user's rewrites.
+   */
+  public Optional<RemoteUrl> find(String name, String address, boolean pushes) {
+    List<String> meant = new ArrayList<>(List.of(address, insteadOf(address)));
+    rewrite(address, "pushinsteadof").ifPresent(meant::add);
+    meant.replaceAll(RemoteUrl::withoutLogins);
+    return own.stream()
+        .filter(remote -> remote.name().equals(name))
+        .flatMap(remote -> pushes ? remote.push().stream() : Stream.of(remote.fetch()))
+        .filter(url -> meant.contains(url.toString()))
+        .findFirst();
+  }
+
+  private String insteadOf(String address) {
     return rewrite(address, "insteadof").orElse(address);
   }
 

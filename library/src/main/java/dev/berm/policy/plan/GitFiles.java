@@ -13,6 +13,8 @@ import dev.berm.git.filter.CredentialFilter;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.Repository;
+import dev.berm.git.provenance.OwnRemote;
+import dev.berm.git.provenance.OwnRemotes;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -72,6 +74,9 @@ public final class GitFiles {
     files.addAll(SigningStubs.mounts(policy.network()));
     config.addAll(users);
     config.addAll(overrides());
+    if (policy.push().isPresent()) {
+      config.addAll(remoteHelper(policy.push().get().remotes()));
+    }
     files.addAll(settings.includes());
     files.add(GitSettings.mount(GitLocations.SYSTEM_CONFIG, config));
     // For a git that is installed under another prefix.
@@ -114,6 +119,26 @@ public final class GitFiles {
       }
     }
     return config;
+  }
+
+  /**
+   * Sends the user's own remotes through Berm's remote helper, in their repository alone. Unlike
+   * insteadOf, remote.*.vcs leaves the addresses that git shows, and that gh reads, as they are.
+   * The helper is an alias, since a login shell resets PATH.
+   */
+  private List<ConfigEntry> remoteHelper(OwnRemotes remotes) {
+    List<ConfigEntry> entries = new ArrayList<>();
+    entries.add(new ConfigEntry("alias.remote-berm", "!\"$BERM_REQUEST\" git-remote"));
+    entries.add(new ConfigEntry("protocol.berm.allow", "always"));
+    for (OwnRemote remote : remotes.own()) {
+      entries.add(new ConfigEntry("remote." + remote.name() + ".vcs", "berm"));
+    }
+    String path = GitLocations.SYSTEM_CONFIG + "-remotes";
+    files.add(GitSettings.mount(FilePath.of(path), entries));
+    String folder = "includeif.gitdir:" + GitSettings.literal(remotes.repository().commonFolder());
+    return List.of(
+        new ConfigEntry(folder + ".path", path),
+        new ConfigEntry(folder + "/worktrees/*.path", path));
   }
 
   /**

@@ -153,7 +153,7 @@ public final class GitSettings {
     }
   }
 
-  private static String literal(FilePath folder) {
+  static String literal(FilePath folder) {
     StringBuilder text = new StringBuilder();
     for (char c : folder.toString().toCharArray()) {
       text.append("*?[\\".indexOf(c) >= 0 ? "\\" : "").append(c == '\n' ? '?' : c);

@@ -15,6 +15,7 @@ import dev.berm.network.NetworkAudit.Refusal;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.plan.SshConfig;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -41,6 +42,7 @@ final class RefusedHosts implements NetworkAudit.Clients {
   private final HostEnvironment host;
   private final EffectivePolicy policy;
 
+  private final Project project;
   private final String run;
   private final List<String> command;
   private final Map<String, Integer> looks = new HashMap<>();
@@ -49,7 +51,13 @@ final class RefusedHosts implements NetworkAudit.Clients {
   private final List<SshConfig.Route> logins = new ArrayList<>();
   private int looked;
 
-  RefusedHosts(HostEnvironment host, EffectivePolicy policy, String run, List<String> command) {
+  RefusedHosts(
+      HostEnvironment host,
+      Project project,
+      EffectivePolicy policy,
+      String run,
+      List<String> command) {
+    this.project = project;
     this.host = host;
     this.policy = policy;
     this.run = run;
@@ -70,7 +78,12 @@ final class RefusedHosts implements NetworkAudit.Clients {
 
   @Override
   public synchronized Map<String, RuleDecision> refused(Endpoint to, RuleDecision decision) {
-    List<SandboxProcess> processes = to.isWeb() || to.host().isLocal() ? List.of() : processes(to);
+    List<SandboxProcess> all = to.host().isLocal() ? List.of() : processes(to);
+    Optional<RuleDecision> push = new PushCalls(host, project, policy).refusal(to, all);
+    if (push.isPresent()) {
+      return Map.of("git push to " + to.host(), push.get());
+    }
+    List<SandboxProcess> processes = to.isWeb() ? List.of() : all;
     for (SandboxProcess process : processes) {
       if (process.program().startsWith("git-remote-http")) {
         gitAddresses.add(process.words().getLast());
@@ -202,8 +215,16 @@ final class RefusedHosts implements NetworkAudit.Clients {
     for (Refusal refusal : refusals) {
       refusal.decision().remedy().ifPresent(remedy -> add(missing, remedy));
     }
+    new PushCalls(host, project, policy).addTo(missing, words);
+    if (missing.has(PolicyKey.PUSH)) {
+      return; // it needs neither the host nor ssh-agent
+    }
     List<SshConfig.Route> routes = new ArrayList<>(logins);
-    routes.addAll(new GitRewrites(host, policy, files, words, gitAddresses).addTo(missing));
+    List<SshConfig.Route> rewritten =
+        new GitRewrites(host, policy, files, words, gitAddresses).addTo(missing);
+    if (policy.push().isEmpty()) { // with it, git outside follows the rewrites
+      routes.addAll(rewritten);
+    }
     for (SshConfig.Route route : routes) {
       Optional<RuleDecision> decision = endpoint(route).map(policy.network()::mayConnect);
       decision.flatMap(RuleDecision::remedy).ifPresent(remedy -> add(missing, remedy));
@@ -218,6 +239,7 @@ final class RefusedHosts implements NetworkAudit.Clients {
     switch (PolicyKey.at(remedy.key()).orElse(PolicyKey.HTTP)) {
       case ALLOW -> addHost(missing, Endpoint.written(value));
       case PRIVATE -> addAddress(missing, HostName.address(value));
+      case PUSH -> missing.add(PolicyKey.PUSH, value);
       case HOST_PORTS -> {
         if (ENGINE_PORTS.contains(value)) {
           missing.note(

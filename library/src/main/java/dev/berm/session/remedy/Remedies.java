@@ -54,7 +54,7 @@ public final class Remedies {
     this.traffic = traffic;
     this.request = request;
     this.agents = resolved.agentFolders();
-    this.hosts = new RefusedHosts(host, policy, log.id(), request.command());
+    this.hosts = new RefusedHosts(host, project, policy, log.id(), request.command());
     if (!resolved.project().isHosted()) {
       traffic.observe(hosts);
     }
@@ -223,7 +223,9 @@ public final class Remedies {
     }
     hosts.forget();
     List<String> lines = join(missed.lines(), missing.notes());
-    if (missing.has(PolicyKey.SSH_AGENT) || missing.has(PolicyKey.PRIVATE)) {
+    if (missing.has(PolicyKey.SSH_AGENT)
+        || missing.has(PolicyKey.PRIVATE)
+        || missing.has(PolicyKey.PUSH)) {
       lines.add(
           "to allow that, end the sandbox with berm down, and add to its berm up: "
               + TerminalEscaper.command(missing.words()));

@@ -128,7 +128,9 @@ final class ConfigWrites {
     Map<String, List<String>> wanted = ConfigParser.values(written.text());
     Map<String, List<String>> old = ConfigParser.values(host);
     Map<String, List<String>> merged = ConfigParser.values(filtered.text());
-    provenance.noteConfig(path.parent(), old, merged);
+    // Marks belong to a folder's inode, so a config that returns in a new folder has lost its own.
+    boolean returns = onHost.isEmpty() && repositories.isNew(path.parent());
+    provenance.noteConfig(path.parent(), returns ? Map.of() : old, merged);
     for (String key : filtered.passed()) {
       redacted.noteOwn(wanted.getOrDefault(key, List.of()));
       notePassed(path, key, merged.getOrDefault(key, List.of()), old);
