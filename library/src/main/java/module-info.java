@@ -5,6 +5,7 @@ module dev.berm {
 
   requires static transitive org.jspecify;
   requires com.fasterxml.jackson.core;
+  requires com.graphqljava;
   requires io.netty.buffer;
   requires io.netty.codec;
   requires io.netty.codec.compression;

@@ -30,6 +30,8 @@ public final class Profiles {
   public static final List<String> TOOLCHAINS =
       List.of("maven", "gradle", "npm", "pnpm", "pip", "uv", "cargo", "go");
 
+  public static final String GITHUB = "github";
+
   private static final String OLLAMA = "ollama";
   private static final String BEDROCK = "bedrock";
   private static final String ENDING = ".toml";
@@ -47,7 +49,7 @@ public final class Profiles {
 
   public static List<String> builtIn() {
     List<String> names = new ArrayList<>(AGENTS);
-    names.addAll(List.of(OLLAMA, BEDROCK, Providers.PROFILE));
+    names.addAll(List.of(OLLAMA, BEDROCK, Providers.PROFILE, GITHUB));
     names.addAll(TOOLCHAINS);
     return names;
   }

@@ -28,11 +28,13 @@ public final class Trust {
     List<Setting> rules = all.stream().filter(setting -> setting.key() == PolicyKey.HTTP).toList();
     List<Setting> own =
         rules.stream().filter(setting -> setting.rule().layer() == SettingSource.PROJECT).toList();
-    // A toolchain's profile gets its rules later, with each token that it finds.
+    // A toolchain's profile gets its rules later, with each token that it finds. So does github.
     boolean toolchain = false;
     for (Setting setting : all) {
       toolchain |=
-          setting.key() == PolicyKey.PROFILES && Profiles.TOOLCHAINS.contains(setting.value());
+          setting.key() == PolicyKey.PROFILES
+              && (Profiles.TOOLCHAINS.contains(setting.value())
+                  || setting.value().equals(Profiles.GITHUB));
     }
     return toolchain || own.size() < rules.size() ? own : List.of();
   }

@@ -1,9 +1,11 @@
 package dev.berm.policy;
 
+import dev.berm.BermException;
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.NetworkSettings;
 import dev.berm.config.PolicyKey;
+import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.rules.Endpoint;
@@ -11,10 +13,13 @@ import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.Variable;
+import dev.berm.git.provenance.OwnRemotes;
 import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.secret.GitHubProfile;
 import dev.berm.policy.secret.Secret;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -48,8 +53,42 @@ public record EffectivePolicy(
     List<Setting> branches = settings.all(PolicyKey.PUSH);
     Optional<PushRules> push =
         branches.isEmpty() ? Optional.empty() : PushRules.of(host, project, branches, files);
+    EffectivePolicy policy =
+        new EffectivePolicy(
+            settings, files, network, requests, push, commands, secrets, variables, limits);
+    return policy.profiles().contains(Profiles.GITHUB) ? policy.withGitHub(host, project) : policy;
+  }
+
+  /** This comes last, since only the scan of the files tells which repository the project is in. */
+  private EffectivePolicy withGitHub(HostEnvironment host, Project project) {
+    if (project.isHosted()) {
+      throw new BermException(
+          "the github profile uses a user's remotes and token, and a hosted sandbox has no user; leave it out");
+    }
+    Optional<OwnRemotes> remotes;
+    try {
+      remotes =
+          push.isPresent()
+              ? push.map(PushRules::remotes)
+              : PushRules.remotesOf(host, project, files);
+    } catch (IOException e) {
+      throw new BermException(
+          "read the project's remotes for the github profile", e, "check that git remote -v works");
+    }
+    MergedSettings all =
+        new GitHubProfile(host, settings, files.rules())
+            .settingsFor(remotes.map(OwnRemotes::own).orElse(List.of()));
+    List<Secret> withToken = Secret.of(host, project, all);
     return new EffectivePolicy(
-        settings, files, network, requests, push, commands, secrets, variables, limits);
+        all,
+        files,
+        NetworkSettings.rules(all),
+        requests,
+        push,
+        commands,
+        withToken,
+        VariableRules.of(host, project, all, withToken),
+        limits);
   }
 
   /** With further secrets, which have no file to hide. */

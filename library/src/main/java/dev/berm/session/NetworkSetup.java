@@ -2,6 +2,7 @@ package dev.berm.session;
 
 import dev.berm.BermException;
 import dev.berm.config.PolicyKey;
+import dev.berm.config.Profiles;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.HostPattern;
@@ -22,6 +23,7 @@ import dev.berm.network.inspect.HttpInspector;
 import dev.berm.network.inspect.InterceptionContext;
 import dev.berm.network.inspect.TrustStores;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.secret.GitHubGrant;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
@@ -110,6 +112,11 @@ record NetworkSetup(
           "the proxy "
               + proxy.get().address()
               + " resolves names itself, so Berm cannot tell that those only it knows are public");
+    }
+    if (policy.profiles().contains(Profiles.GITHUB)
+        && GitHubGrant.among(policy.secrets()).isEmpty()) {
+      warnings.add(
+          "profile github: no remote that you set is on GitHub, so gh gets no token; add one outside the sandbox, and for an Enterprise server run: gh auth login");
     }
     for (HostSocket socket : sockets) {
       if (!socket.exists()) {

@@ -57,6 +57,12 @@ public final class Json {
     return readObject(Strict.FACTORY, new String(text, UTF_8));
   }
 
+  /** Like {@link #readObject}, but a key may not come twice: parsers differ on which counts. */
+  public static Map<String, Object> readUnambiguous(String text) throws IOException {
+    return readObject(
+        new JsonFactory().enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION), text);
+  }
+
   /** Like {@link #readObject}, where anything but one object is an empty map. */
   public static Map<String, Object> readOrEmpty(byte[] text) {
     try {

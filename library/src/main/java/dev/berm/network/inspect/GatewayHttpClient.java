@@ -41,7 +41,7 @@ record GatewayHttpClient(
   /** Runs blocking work off the event loop. */
   CompletableFuture<Optional<ErrorResponse>> offEventLoop(Supplier<Optional<ErrorResponse>> work) {
     if (!slots.tryAcquire()) {
-      String reason = "too many requests for tokens are under way; try again";
+      String reason = "too many requests that Berm must prepare are under way; try again";
       return CompletableFuture.completedFuture(Optional.of(ErrorResponse.failure(to, reason)));
     }
     return CompletableFuture.supplyAsync(work, task -> Thread.ofPlatform().daemon().start(task))

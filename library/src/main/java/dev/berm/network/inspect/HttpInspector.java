@@ -64,7 +64,7 @@ public final class HttpInspector {
         encrypted ? Optional.of(tls.towardsServer(to, offered)) : Optional.empty();
     GatewayHttpClient sender =
         new GatewayHttpClient(tls, loops, tokenRequests, to, connection.redial());
-    RequestFilter filter = new RequestFilter(encrypted, policy.requests(), store, audit, sender);
+    RequestFilter filter = new RequestFilter(encrypted, policy, store, audit, sender);
     EventLoop loop = loops.next();
     SocketChannel client = NativeTransport.adopt(connection.client());
     SocketChannel server = NativeTransport.adopt(connection.server());

@@ -9,9 +9,12 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.network.NetworkAudit;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.PushRules;
 import dev.berm.policy.RequestPath;
 import dev.berm.policy.RequestRules;
 import dev.berm.policy.secret.Credential;
+import dev.berm.policy.secret.GitHubGrant;
 import dev.berm.policy.secret.OAuthLogin;
 import dev.berm.policy.secret.Scrubber;
 import dev.berm.policy.secret.SecretStore;
@@ -45,6 +48,8 @@ final class RequestFilter {
   private final Endpoint to;
   private final boolean encrypted;
   private final RequestRules rules;
+  private final Optional<PushRules> push;
+  private final Optional<Credential> gitHubToken;
   private final boolean governed;
   private final List<Credential> secrets;
   private final List<OAuthLogin> logins;
@@ -57,16 +62,19 @@ final class RequestFilter {
 
   RequestFilter(
       boolean encrypted,
-      RequestRules rules,
+      EffectivePolicy policy,
       SecretStore store,
       NetworkAudit audit,
       GatewayHttpClient sender) {
     this.to = sender.to();
     this.encrypted = encrypted;
-    this.rules = rules;
-    this.governed = rules.governs(to);
+    this.rules = policy.requests();
+    this.push = policy.push();
     this.store = store;
     this.secrets = store.credentialsFor(to);
+    this.gitHubToken =
+        secrets.stream().filter(one -> GitHubGrant.of(one.secret()).isPresent()).findFirst();
+    this.governed = rules.governs(to) || gitHubToken.isPresent();
     this.logins = store.loginsAt(to);
     this.audit = audit;
     this.sender = sender;
@@ -137,7 +145,11 @@ final class RequestFilter {
       return refuse(403, method, "", String.valueOf(fault.getMessage()));
     }
     RuleDecision decision = rules.mayRequest(to, method, path);
-    if (!decision.allowed()) {
+    // A request rule admits only what does not use the github profile's token.
+    Optional<Credential> gitHub =
+        gitHubToken.filter(token ->
+            !rules.governs(to) || !decision.allowed() || SecretInjection.isUsed(token, request));
+    if (gitHub.isEmpty() && !decision.allowed()) {
       audit.request(to, method, path.text(), List.of(), decision);
       return RequestVerdict.answering(
           ErrorResponse.refusal(403, method + " " + to + path, decision));
@@ -146,7 +158,15 @@ final class RequestFilter {
       return RequestVerdict.answering(failure.get());
     }
     preventOpaqueTraffic(request.headers());
-    return withSecrets(request, path, decision);
+    return gitHub.isPresent()
+        ? new GitHubRequest(
+            request,
+            path.text(),
+            gitHub.get(),
+            push,
+            this,
+            passed -> withSecrets(request, path, passed))
+        : withSecrets(request, path, decision);
   }
 
   private RequestVerdict withSecrets(HttpRequest request, RequestPath path, RuleDecision decision) {

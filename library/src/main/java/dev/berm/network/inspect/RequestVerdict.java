@@ -14,7 +14,7 @@ interface RequestVerdict {
 
   /**
    * Ends with the gateway's own answer, or with none once the request is ready to be sent on. The
-   * body is valid until this returns.
+   * body is valid, and a gathered one may be rewritten, until then.
    */
   CompletableFuture<Optional<ErrorResponse>> prepare(ByteBuf body);
 

@@ -46,7 +46,7 @@ final class SecretInjection implements RequestVerdict {
     this.audit = audit;
     this.record = record;
     for (Credential credential : credentials.reversed()) { // the strongest layer's first
-      if (isUsed(credential)) {
+      if (isUsed(credential, request)) {
         RuleDecision decision = credential.secret().maySend(to, encrypted);
         if (decision.allowed()) {
           wanted.add(credential);
@@ -57,9 +57,9 @@ final class SecretInjection implements RequestVerdict {
     }
   }
 
-  private boolean isUsed(Credential credential) {
+  static boolean isUsed(Credential credential, HttpRequest request) {
     if (credential.secret().isAws()) {
-      return awsScope(credential).isPresent();
+      return awsScope(credential, request).isPresent();
     }
     for (String name : credential.secret().headers()) {
       for (String value : request.headers().getAll(name)) {
@@ -78,7 +78,7 @@ final class SecretInjection implements RequestVerdict {
         && credential.isIn(parameter.value());
   }
 
-  private Optional<AwsSigner.Scope> awsScope(Credential credential) {
+  private static Optional<AwsSigner.Scope> awsScope(Credential credential, HttpRequest request) {
     return AwsSigner.scopeOf(request.headers().get(HttpHeaderNames.AUTHORIZATION, ""), credential);
   }
 
@@ -126,13 +126,14 @@ final class SecretInjection implements RequestVerdict {
   }
 
   private void substitute(Credential credential, String value, String bodyHash) {
-    if (!isUsed(credential)) {
+    if (!isUsed(credential, request)) {
       return; // another entry for the same variable has been substituted
     }
     sent.put(credential, value);
     Secret secret = credential.secret();
     if (secret.isAws()) {
-      AwsSigner.sign(request, bodyHash, awsScope(credential).orElseThrow(), AwsKeys.unpack(value));
+      AwsSigner.sign(
+          request, bodyHash, awsScope(credential, request).orElseThrow(), AwsKeys.unpack(value));
       return;
     }
     for (String name : secret.headers()) {

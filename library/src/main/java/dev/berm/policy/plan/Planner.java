@@ -1,5 +1,6 @@
 package dev.berm.policy.plan;
 
+import dev.berm.config.Profiles;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.plan.Mount;
@@ -9,6 +10,7 @@ import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Limit;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.secret.GitHubGrant;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -47,6 +49,8 @@ public final class Planner {
       own.addAll(SystemFiles.of(host));
       if (policy.network().configured().sshAgent().isPresent()) {
         own.addAll(SystemFiles.ssh(host, files.rules()));
+      } else if (policy.profiles().contains(Profiles.GITHUB)) {
+        GitHubGrant.among(policy.secrets()).flatMap(SystemFiles::aliases).ifPresent(own::add);
       }
       GitFiles git = new GitFiles(host, project, policy);
       own.addAll(git.mounts());

@@ -8,6 +8,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.FileRules;
+import dev.berm.policy.secret.GitHubGrant;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
@@ -89,6 +90,15 @@ final class SystemFiles {
       files.add(generated(SshConfig.INSIDE, config, "your ssh's host aliases are copied in"));
     }
     return files;
+  }
+
+  /** gh asks "ssh -G" which server a remote is on. */
+  static Optional<Mount> aliases(GitHubGrant grant) {
+    String config =
+        "Host " + String.join(" ", grant.aliases()) + "\nHostName " + grant.server() + "\n";
+    return grant.aliases().isEmpty()
+        ? Optional.empty()
+        : Optional.of(generated(SshConfig.INSIDE, config, "gh needs your remotes' host aliases"));
   }
 
   private static Mount knownHosts(HostEnvironment host, FileRules rules) {
