@@ -36,6 +36,11 @@ static void on_ended(struct message *event) {
   state = ENDING;
 }
 
+static void on_discard(struct message *event) {
+  (void)event;
+  end_relay();
+}
+
 // Before and after a command, the supervisor works or prompts, and a signal is meant for it.
 static void take_signal(int caught, bool typed) {
   if (caught == SIGQUIT && !(typed && is_shared())) {
@@ -51,11 +56,9 @@ static void take_signal(int caught, bool typed) {
 }
 
 static void serve_runs(void) {
-  static const struct handler handlers[] = {{"attach", 2, 0, on_attach},
-                                            {"stopped", 2, 0, on_stopped},
-                                            {"caught", 2, 0, on_caught},
-                                            {"ended", 1, 0, on_ended},
-                                            {0}};
+  static const struct handler handlers[] = {
+      {"attach", 2, 0, on_attach}, {"stopped", 2, 0, on_stopped}, {"caught", 2, 0, on_caught},
+      {"ended", 1, 0, on_ended},   {"discard", 1, 0, on_discard}, {0}};
   // A parent is in this process group, and passes on the signals that both of them get.
   int signals = catch_signals(), caught;
   struct pollfd source[JOB_SOURCES] = {{.fd = CHANNEL_FD, .events = POLLIN},

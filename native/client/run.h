@@ -3,6 +3,7 @@
 //
 //   from the supervisor   attach CLIPBOARD [with a terminal: master, inner, stdin, stdout, stderr]
 //                         ended
+//                         discard   (the output that the terminal has not taken)
 //   to the supervisor     attached FOREGROUND
 //                         detached INTERRUPT_TYPED refused|""   (the use of the clipboard)
 #pragma once

@@ -9,6 +9,7 @@ import dev.berm.harness.Processes;
 import dev.berm.harness.RunningCommand;
 import dev.berm.harness.TmuxSession;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -121,7 +122,8 @@ class DetachTest extends KernelFixture {
     assertThat(second.output()).doesNotContain("]52;");
     second.handle().destroyForcibly();
 
-    session.awaitPrompt().enter("berm attach").awaitLine("draw 7 at 20 90");
+    session.awaitPrompt().enter("set -b; berm attach &").awaitLine(".*Stopped.*");
+    session.enter("fg").awaitLine("draw 7 at 20 90");
     List<ProcessHandle> window = session.processes();
     session.hangUp();
     Processes.awaitEnd(window);
@@ -141,17 +143,33 @@ class DetachTest extends KernelFixture {
     assertThat(inside.ok()).isEqualTo("125\n125");
     assertThat(inside.err()).contains("no run is named");
 
-    RunningCommand outside = startBerm("attach", run).awaitOutput("private");
     ProcessHandle supervisor = supervisors().getFirst();
+    Files.writeString(Path.of("/proc/" + supervisor.pid() + "/fd/2"), "berm: an unseen warning\n");
+    RunningCommand.until(
+        "its record", () -> !read("~/.local/state/berm/runs/" + run + "/messages.v1").isEmpty());
+    RunningCommand outside = startBerm("attach", run).awaitOutput("private").awaitOutput("unseen");
     List<ProcessHandle> tree = supervisor.descendants().toList();
     assertThat(tree).anyMatch(process -> Processes.runs(process, "sleep"));
     supervisor.destroyForcibly();
     Processes.awaitEnd(tree);
-    outside.finish().isRefused("was killed");
+    assertThat(outside.finish().exits(125).err()).contains("an unseen warning", "was killed");
+  }
+
+  @Test
+  void withNoNameTheyTakeThisWorkTreesRunOrElseTheRepositorysOnlyOne() throws Exception {
+    commitAll();
+    unconfined("git worktree add -q ../a && git worktree add -q ../b").ok();
+    String a = confined("exec sleep 600 # " + base, "--detach", "--project", "../a").ok();
+    String b = confined("exec sleep 600 # " + base, "--detach", "--project", "../b").ok();
+    assertThat(berm("attach").exits(125).err()).contains("several runs are live", a, b);
+    assertThat(berm("stop", "--project", "../a").exits(0).err()).contains(a + " has ended");
+    assertThat(berm("stop").exits(0).err()).contains(b + " has ended");
+    berm("attach").exits(143);
   }
 
   @Test
   void stopReturnsOnceAnyKindOfRunHasEnded() throws Exception {
+    commitAll();
     String run =
         detach(
             "trap 'sleep 0.3; touch tidied; exit 5' TERM; touch ready; sleep 600 & wait # " + base);
@@ -167,5 +185,25 @@ class DetachTest extends KernelFixture {
     berm("up", "box").ok();
     assertThat(berm("stop").exits(0).err()).contains("status 0");
     berm("exec", "box", "true").isRefused("no sandbox named");
+    if (FULL) {
+      aTerminalThatTakesNoOutputHoldsUpNothing(session);
+    }
+  }
+
+  /** Each half waits 5 seconds. */
+  private void aTerminalThatTakesNoOutputHoldsUpNothing(TmuxSession session) throws Exception {
+    session
+        .enter("berm run sh -c 'touch .git/hooks/pre-push; exec yes'")
+        .awaitLine("y")
+        .press("C-s");
+    assertThat(berm("stop").exits(0).err()).contains("status 143");
+
+    detach(
+        "until [ -e go ]; do echo waiting; sleep 0.1; done; seq 999999; touch done; sleep 600 # "
+            + base);
+    String stalled =
+        BERM
+            + " attach | { read line; touch go; until [ -e done ]; do sleep 0.1; done; cat >/dev/null; }";
+    assertThat(unconfined(stalled).err()).contains("the output was not being read");
   }
 }

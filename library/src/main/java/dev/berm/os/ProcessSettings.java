@@ -7,6 +7,7 @@ import dev.berm.core.os.Libc;
 import dev.berm.core.os.NativeMemory;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.core.os.Poll;
 
 /** Changes the limits, the session and the standard streams of Berm's own process. */
 public final class ProcessSettings {
@@ -40,6 +41,17 @@ public final class ProcessSettings {
   /** A core file would put Berm's memory, variables included, into the project. */
   public static void forbidCoreDumps() {
     Libc.PRCTL.attempt(4 /* PR_SET_DUMPABLE */, 0);
+  }
+
+  /** Sends standard error to /dev/null if a write to it would block now. */
+  public static void dropStalledErrors() {
+    try (Fd nowhere = NoFollowFiles.openForWriting(FilePath.of("/dev/null"))) {
+      if (!Poll.one(Fd.standard(2), Poll.WRITE, 0)) {
+        Fd.standard(2).redirect(nowhere);
+      }
+    } catch (Errno _) {
+      // Berm's lines then wait for their reader.
+    }
   }
 
   /** Whether the launcher has started this JVM for "berm run --detach". */

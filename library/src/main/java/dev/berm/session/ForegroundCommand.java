@@ -94,7 +94,7 @@ public final class ForegroundCommand implements Workload {
     sandbox.job().signal(Signal.TERM.number(), true);
     CompletableFuture.delayedExecutor(GRACE_SECONDS, TimeUnit.SECONDS).execute(sandbox::kill);
     if (client != null) {
-      client.continueUntilEnd();
+      client.hurry();
     }
   }
 

@@ -15,7 +15,12 @@ record AttachCommand(HostEnvironment host, Arguments arguments, Console console)
 
   @Override
   public int run() {
-    RunLog log = chosen();
+    RunLog log =
+        new RunSelector(host, arguments)
+            .inRepository("attach [RUN]", one -> new DetachedRun(one).exists())
+            .orElseThrow(() ->
+                new BermException(
+                    "this project has no detached run; start one with: berm run --detach COMMAND"));
     DetachedRun run = new DetachedRun(log);
     if (!run.exists()) {
       throw new BermException(
@@ -32,29 +37,5 @@ record AttachCommand(HostEnvironment host, Arguments arguments, Console console)
     }
     throw new BermException(
         "run %s was killed; see what it did with: berm log %1$s".formatted(log.id()));
-  }
-
-  /** The run that is named, or else the project's live detached run, or else its latest. */
-  private RunLog chosen() {
-    RunSelector selector = new RunSelector(host, arguments);
-    List<String> words = arguments.words(0, 1, "attach [RUN]");
-    if (!words.isEmpty()) {
-      return selector.named(words.getFirst());
-    }
-    List<RunLog> live =
-        selector.liveOfProject().stream().filter(AttachCommand::isDetached).toList();
-    if (live.size() > 1) {
-      return RunLog.of(host, selector.live(Optional.empty()).id()); // refuses, and lists them
-    }
-    return live.stream()
-        .findFirst()
-        .or(() -> selector.ofProject().filter(AttachCommand::isDetached).findFirst())
-        .orElseThrow(() ->
-            new BermException(
-                "this project has no detached run; start one with: berm run --detach COMMAND"));
-  }
-
-  private static boolean isDetached(RunLog log) {
-    return new DetachedRun(log).exists();
   }
 }

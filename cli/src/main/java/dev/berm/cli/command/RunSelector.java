@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Finds the runs that a command line means. */
@@ -65,13 +66,7 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
             .filter(run -> name.isPresent() || project.equals(start(run).get("project")))
             .toList();
     if (live.size() > 1) {
-      List<String> lines = new ArrayList<>();
-      for (Run run : live) {
-        lines.add(
-            "  " + run.id() + "  " + TerminalEscaper.command(Json.list(start(run), "command")));
-      }
-      throw new BermException(
-          BermException.REFUSED, "several runs are live; add the name of one:", lines);
+      throw severalAreLive(live.stream().map(run -> RunLog.of(host, run.id())).toList());
     }
     if (live.isEmpty() && name.isEmpty()) {
       throw new BermException(
@@ -83,6 +78,44 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
           problem.formatted(name.get()) + "; list the runs with: berm runs --all");
     }
     return live.getFirst();
+  }
+
+  /**
+   * The run of a kind that the command's one word names, by its work tree or the start of its name.
+   * With no word, it is this work tree's, or else the repository's. A live run comes before the
+   * latest that has ended.
+   */
+  Optional<RunLog> inRepository(String usage, Predicate<RunLog> kind) {
+    Optional<String> word = arguments.words(0, 1, usage).stream().findFirst();
+    Project project = Project.at(host, RunLookup.locateProject(host, arguments.project()));
+    List<RunLog> runs =
+        RunLog.all(host).stream()
+            .filter(run -> kind.test(run) && run.isSharedWith(project))
+            .filter(run -> word.isEmpty() || word.get().equals(run.start().get("worktree")))
+            .toList();
+    if (runs.isEmpty()) {
+      return word.map(this::named);
+    }
+    List<RunLog> live = runs.stream().filter(RunLog::isRunning).toList();
+    List<RunLog> meant = live.isEmpty() ? runs : live;
+    List<RunLog> here = meant.stream().filter(run -> run.isOf(project.root())).toList();
+    meant = here.isEmpty() ? meant : here;
+    if (!live.isEmpty() && meant.size() > 1) {
+      throw severalAreLive(meant);
+    }
+    return Optional.of(meant.getFirst());
+  }
+
+  private static BermException severalAreLive(List<RunLog> runs) {
+    List<String> lines = new ArrayList<>();
+    for (RunLog run : runs) {
+      Map<String, Object> start = run.start();
+      String workTree = start.get("worktree") instanceof String name ? name + "  " : "";
+      lines.add(
+          "  " + run.id() + "  " + workTree + TerminalEscaper.command(Json.list(start, "command")));
+    }
+    return new BermException(
+        BermException.REFUSED, "several runs are live; add the name of one:", lines);
   }
 
   private static Map<String, Object> start(Run run) {

@@ -81,28 +81,18 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
     Map<String, Object> start = run.start();
     Map<String, Object> exit = run.exit();
     return Json.object(
-        "run",
-        run.id(),
-        "project",
-        start.get("project"),
-        "command",
-        start.get("command"),
-        "started",
-        start.get("time"),
-        "ended",
-        exit.get("time"),
-        "state",
-        !exit.isEmpty() ? "ended" : running ? "running" : "killed",
-        "status",
-        exit.get("status"),
+        "run", run.id(),
+        "project", start.get("project"),
+        "command", start.get("command"),
+        "started", start.get("time"),
+        "ended", exit.get("time"),
+        "state", !exit.isEmpty() ? "ended" : running ? "running" : "killed",
+        "status", exit.get("status"),
+        "detached", new DetachedRun(run).exists(),
         "held",
-        start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
-        "detached",
-        new DetachedRun(run).exists(),
-        "published",
-        running ? published(run) : null,
-        "log",
-        run.file());
+            start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
+        "published", running ? published(run) : null,
+        "log", run.file());
   }
 
   /** The ports that a live run publishes now, each with its port on this machine. */

@@ -1,11 +1,11 @@
 package dev.berm.cli.command;
 
+import dev.berm.BermException;
 import dev.berm.audit.RunLog;
 import dev.berm.session.control.RunControl;
 import dev.berm.session.detach.DetachedRun;
 import dev.berm.state.HostEnvironment;
 import java.util.List;
-import java.util.Optional;
 
 /** {@code berm stop}. */
 record StopCommand(HostEnvironment host, Arguments arguments, Console console)
@@ -14,12 +14,13 @@ record StopCommand(HostEnvironment host, Arguments arguments, Console console)
 
   @Override
   public int run() {
-    RunSelector selector = new RunSelector(host, arguments);
-    List<String> words = arguments.words(0, 1, "stop [RUN]");
+    // A run that is named may have ended, since a script's clean-up must not fail for that.
+    boolean named = !arguments.words().isEmpty();
     RunLog log =
-        words.isEmpty()
-            ? RunLog.of(host, selector.live(Optional.empty()).id())
-            : selector.named(words.getFirst());
+        new RunSelector(host, arguments)
+            .inRepository("stop [RUN]", one -> named || one.isRunning())
+            .orElseThrow(() ->
+                new BermException("this project has no live run; name one from: berm runs --all"));
     new RunControl(log).stopAndWait();
     DetachedRun detached = new DetachedRun(log);
     List<String> lastLines = detached.exists() ? detached.awaitLastLines() : List.of();

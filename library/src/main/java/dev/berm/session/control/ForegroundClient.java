@@ -10,6 +10,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.ScmRights;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.ProcessSettings;
 import dev.berm.os.Signal;
 import dev.berm.os.Threads;
 import dev.berm.os.Tty;
@@ -28,7 +29,8 @@ public final class ForegroundClient implements AutoCloseable {
   /** Set by the launcher: the descriptor of its channel. */
   private static final @Nullable Integer LAUNCHER = Integer.getInteger("berm.client");
 
-  private static final long CONTINUE_NANOS = 500_000_000;
+  /** Longer than a stopped command has before it is killed. */
+  private static final int STALL_SECONDS = 5;
 
   /** A client that this JVM started, and the pipe that confirms its "raise". */
   private record Child(ChildProcess process, Fd confirmations) {}
@@ -146,15 +148,22 @@ public final class ForegroundClient implements AutoCloseable {
   }
 
   /**
-   * A launcher that is suspended, as after Ctrl-Z, would hold up the run's end until "fg". It stops
-   * again whenever its command wants the terminal, so one SIGCONT is not enough.
+   * Sees to it that the client does not hold up a run that is to end. A launcher may be suspended,
+   * as after Ctrl-Z, and stops again whenever its command wants the terminal. A terminal may take
+   * no output, as behind a dead ssh link.
    */
-  public void continueUntilEnd() {
+  public void hurry() {
     long launcher =
         child == null ? ProcessHandle.current().parent().map(ProcessHandle::pid).orElse(0L) : 0;
-    while (launcher > 1 && reader.isAlive()) {
-      Signal.CONT.send(launcher);
-      LockSupport.parkNanos(CONTINUE_NANOS);
+    for (int second = 0; reader.isAlive(); second++) {
+      if (launcher > 1) {
+        Signal.CONT.send(launcher);
+      }
+      if (second == STALL_SECONDS) {
+        ProcessSettings.dropStalledErrors();
+        client.send("discard");
+      }
+      LockSupport.parkNanos(1_000_000_000);
     }
   }
 

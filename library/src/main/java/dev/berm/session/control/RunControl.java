@@ -6,6 +6,7 @@ import dev.berm.config.PolicyKey;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
@@ -31,6 +32,11 @@ public record RunControl(RunLog run) {
 
   /** A run opens its socket once its sandbox is built, and removes it before it tidies up. */
   private static final long SOCKET_NANOS = 5_000_000_000L;
+
+  /** An image may have to be pulled first, or a machine booted. */
+  private static final long SLOW_START_NANOS = 300_000_000_000L;
+
+  private static final long RETRY_NANOS = 20_000_000;
 
   /**
    * An answer that the run has taken.
@@ -113,6 +119,12 @@ public record RunControl(RunLog run) {
 
   /** Like {@link #stop}, but returns once the log is complete. The run may have ended already. */
   public void stopAndWait() {
+    long start = System.nanoTime();
+    while (isLive()
+        && !Stat.exists(ControlConnection.socketOf(run))
+        && System.nanoTime() - start < SLOW_START_NANOS) {
+      LockSupport.parkNanos(RETRY_NANOS);
+    }
     try {
       stop();
     } catch (BermException e) {
@@ -121,7 +133,7 @@ public record RunControl(RunLog run) {
       }
     }
     while (isLive()) {
-      LockSupport.parkNanos(20_000_000);
+      LockSupport.parkNanos(RETRY_NANOS);
     }
   }
 
@@ -180,7 +192,7 @@ public record RunControl(RunLog run) {
         if (e.number() == Errno.EAGAIN || !isLive() || System.nanoTime() - start > SOCKET_NANOS) {
           throw e;
         }
-        LockSupport.parkNanos(20_000_000);
+        LockSupport.parkNanos(RETRY_NANOS);
       }
     }
   }

@@ -54,26 +54,28 @@ public final class Attachment {
   /** Shows the command's output until it ends. If the user leaves first, returns an exit status. */
   public Optional<Integer> run() {
     String id = run.log().id();
+    boolean interactive = Tty.isTerminal(Fd.standard(0)) && Tty.isTerminal(Fd.standard(1));
+    if (interactive && !user.isForeground() && run.log().isRunning()) {
+      Signal.TTOU.raiseDefault(true); // as any full-screen program, it waits for "fg"
+    }
     try (ControlConnection live = connect().orElse(null);
         Fd.Pair ends = ScmRights.socketPair();
         ForegroundClient client =
             new ForegroundClient(host, () -> Sockets.endOutput(ends.second()), diagnostics)) {
       boolean clipboard = live != null && isClipboardAllowed(live);
-      boolean interactive =
-          live != null && Tty.isTerminal(Fd.standard(0)) && Tty.isTerminal(Fd.standard(1));
+
       // The launcher writes to the first terminal among the streams, or else to the input, and it
       // leaves the keys to the shell unless the input is a terminal.
       Fd output = Fd.standard(1);
-      Fd input = interactive ? Fd.standard(0) : Tty.isTerminal(output) ? ends.second() : output;
-      boolean foreground =
-          client.attach(
-              new Fd.Pair(ends.first(), ends.second().duplicate()),
-              List.of(input, output, output),
-              clipboard);
+      Fd input =
+          interactive && live != null
+              ? Fd.standard(0)
+              : Tty.isTerminal(output) ? ends.second() : output;
+      client.attach(
+          new Fd.Pair(ends.first(), ends.second().duplicate()),
+          List.of(input, output, output),
+          clipboard);
       client.listen(this::takeSignal);
-      if (interactive && !foreground) {
-        client.commandStopped(Signal.TTIN.number()); // the job stops until the user types fg
-      }
       show(ends.second(), live);
     } catch (IOException e) {
       throw new BermException("attach to run " + id, e, "try again");
@@ -142,8 +144,7 @@ public final class Attachment {
   }
 
   private void relay(Fd screen, ControlConnection live) throws Errno {
-    // The command takes the screen for its own, so what the shell has there moves to the
-    // scrollback.
+    // The command may draw anywhere, so what the shell has on the screen moves to the scrollback.
     write(
         screen, user.size().map(size -> "\n".repeat(size.rows() - 1) + "\033[H\033[J").orElse(""));
     Signal.WINCH.handle(() -> sendSize(live, "size"));

@@ -18,7 +18,7 @@ import java.util.Optional;
 public record DetachedRun(RunLog log) {
   private static final int MAX_FILE = 4 << 20;
 
-  /** The supervisor's standard error after the command's end. It is locked until that exits. */
+  /** The supervisor's lines that nobody has seen. It is locked until the supervisor exits. */
   private FilePath messages() {
     return log.file().parent().child("messages.v1");
   }

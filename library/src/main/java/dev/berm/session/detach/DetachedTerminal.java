@@ -27,6 +27,8 @@ public final class DetachedTerminal implements AutoCloseable {
   /** A client that takes no output for so long, as behind a dead ssh link, is let go. */
   private static final int STALL_MILLIS = 5_000;
 
+  private static final int MAX_WARNINGS = 64 << 10;
+
   // How long a redraw's false size lasts. RemoteTerminal polls the size every 50 ms.
   private static final int STEP_MILLIS = 50;
   private static final int MIN_STEPS = 3;
@@ -39,6 +41,7 @@ public final class DetachedTerminal implements AutoCloseable {
   private final TerminalHistory history = new TerminalHistory();
   private Tty.Size size;
   private long reads;
+  private int warningsKept;
   private boolean ended;
   private @Nullable ControlConnection attached;
   private @Nullable Background background;
@@ -72,12 +75,13 @@ public final class DetachedTerminal implements AutoCloseable {
       Fd warnings = pipe.first().duplicate();
       background =
           new Background(
-              Thread.ofPlatform().daemon().name("terminal").start(() -> read(warnings)), lastLines);
+              Thread.ofPlatform().daemon().name("terminal").start(() -> read(warnings, lastLines)),
+              lastLines);
       Fd.standard(2).redirect(pipe.second());
     }
   }
 
-  private void read(Fd warnings) {
+  private void read(Fd warnings, Fd lastLines) {
     byte[] bytes = new byte[AttachProtocol.CHUNK];
     int[] events = {Poll.READ, Poll.READ};
     try (warnings) {
@@ -85,13 +89,26 @@ public final class DetachedTerminal implements AutoCloseable {
         if (Poll.many(List.of(warnings, master), events, Poll.FOREVER)[0] != 0) {
           int length = warnings.read(bytes, 0, bytes.length);
           events[0] = length == 0 ? 0 : Poll.READ;
-          show(new String(bytes, 0, length, ISO_8859_1).replace("\n", "\r\n"));
+          warn(new String(bytes, 0, length, ISO_8859_1), lastLines);
         } else if ((count = master.readNow(bytes, 0, bytes.length)) > 0) {
           show(new String(bytes, 0, count, ISO_8859_1));
         }
       }
     } catch (Errno _) {
       // EIO: nothing holds the other end any more.
+    }
+  }
+
+  /** What nobody sees now is also among the last lines, since the history may have dropped it. */
+  private synchronized void warn(String lines, Fd lastLines) {
+    show(lines.replace("\n", "\r\n"));
+    if (attached == null && warningsKept < MAX_WARNINGS) {
+      warningsKept += lines.length();
+      try {
+        lastLines.write(lines.getBytes(ISO_8859_1));
+      } catch (Errno _) {
+        // ENOSPC must not stop the reading of the command's output.
+      }
     }
   }
 
