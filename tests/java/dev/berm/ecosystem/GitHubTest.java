@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.GatewayFixture;
+import dev.berm.harness.MockForge;
 import dev.berm.harness.MockGitHubApi;
 import dev.berm.harness.OneUser;
+import dev.berm.harness.WebServer;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
@@ -178,7 +180,7 @@ class GitHubTest extends GatewayFixture {
   @Test
   void anEnterpriseServerGetsATokenOnlyIfGhKnowsIt() throws Exception {
     api = closing(new MockGitHubApi(this, "http/1.1"));
-    unconfined("git remote set-url origin https://allowed.test/acme/app").ok();
+    unconfined("git remote set-url origin https://allowed.test:8443/acme/app.git").ok();
     env.put("GH_ENTERPRISE_TOKEN", SECRET);
     CommandResult unknown = confined("env", PROFILE);
     assertThat(unknown.ok()).doesNotContain("GH_ENTERPRISE_TOKEN");
@@ -186,14 +188,21 @@ class GitHubTest extends GatewayFixture {
 
     env.remove("GH_ENTERPRISE_TOKEN");
     logIn("allowed.test");
+    MockForge forge = new MockForge(this);
+    closing(WebServer.secure(WebServer.PUBLIC, 8443, authority.server(), forge::serveGit));
+    env.put("GIT_SSL_CAINFO", authority.certificate().toString());
+    forge.logIn("allowed.test:8443");
+    forge.create("acme/app.git");
     expect(
         true,
         Map.of(
             "gh auth status", "allowed.test account me",
             "gh run list", "Nightly build",
-            "gh pr create -t Fix -b Why", "/pull/5",
+            "git switch -qc agent/new && git commit -q --allow-empty -m Fix && git push -qu origin HEAD && gh pr create --fill",
+                "/pull/5",
             "curl -sS -u x:$GH_ENTERPRISE_TOKEN https://allowed.test/acme/other/info/refs",
                 "only the API"),
         PROFILE);
+    assertThat(api.log()).anyMatch(line -> line.matches(".*createPullRequest.*\"agent/new\".*"));
   }
 }
