@@ -59,6 +59,7 @@ public final class Execution implements AutoCloseable {
   private OptionalLong deadline = OptionalLong.empty();
   private long timeout;
   private boolean timedOut;
+  private boolean lostReaper;
   private int status = 128 + SIGKILL;
   private int signal = SIGKILL;
   private List<NetworkAudit.Refusal> refusedBefore = List.of();
@@ -195,6 +196,7 @@ public final class Execution implements AutoCloseable {
   }
 
   private synchronized void handle(Reaper.Event report) {
+    lostReaper |= report.kind() == Reaper.EventKind.GONE && state == State.RUNNING;
     if (report.kind() != Reaper.EventKind.GONE) {
       signal = report.kind() == Reaper.EventKind.KILLED ? report.number() : 0;
       status = signal == 0 ? report.number() : 128 + signal;
@@ -246,7 +248,7 @@ public final class Execution implements AutoCloseable {
               + Quantity.formatMillis(timeout)
               + ", and was ended with all that it had started");
     } else if (status == 128 + SIGKILL) {
-      sandbox.whyKilled().ifPresent(warnings::add);
+      sandbox.whyKilled(lostReaper).ifPresent(warnings::add);
     }
     int shown = timedOut ? ExitStatus.TIMED_OUT : status;
     Integer killer = signal == 0 ? null : signal;

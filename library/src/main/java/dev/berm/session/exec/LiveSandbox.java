@@ -41,6 +41,8 @@ public final class LiveSandbox implements AutoCloseable {
   /** berm-init reports a limit as it exits, a moment before or after a call ends. */
   private static final long LIMIT_REPORT_MILLIS = 50;
 
+  private static final long END_REPORT_MILLIS = 3000;
+
   private final CompletableFuture<Session> ready = new CompletableFuture<>();
   private final CompletableFuture<String> emptied = new CompletableFuture<>();
   private final CompletableFuture<RunResult> ended = new CompletableFuture<>();
@@ -222,9 +224,14 @@ public final class LiveSandbox implements AutoCloseable {
     return Optional.ofNullable(endReason).map(cause -> "the sandbox has ended: " + cause);
   }
 
-  /** The likely cause of a SIGKILL: the end of the sandbox, or its memory limit. */
-  Optional<String> whyKilled() {
-    emptied.copy().completeOnTimeout("", LIMIT_REPORT_MILLIS, TimeUnit.MILLISECONDS).join();
+  /**
+   * The likely cause of a SIGKILL: the end of the sandbox, or its memory limit.
+   *
+   * @param lostReaper nearly always means that the sandbox is ending, which a busy machine delays
+   */
+  Optional<String> whyKilled(boolean lostReaper) {
+    long patience = lostReaper ? END_REPORT_MILLIS : LIMIT_REPORT_MILLIS;
+    emptied.copy().completeOnTimeout("", patience, TimeUnit.MILLISECONDS).join();
     return whyEnded()
         .or(() ->
             session().resolved().policy().limits().stream()
