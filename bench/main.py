@@ -19,6 +19,7 @@ import review
 import startup
 import tracing
 import undo
+import worktrees
 from sandboxes import Bench
 
 # A suite is a function that takes a Bench and prints its table.
@@ -38,6 +39,7 @@ SUITES = {
     "review": review.report,
     "undo": undo.report,
     "many-changes": undo.report_memory,
+    "worktrees": worktrees.report,
     "audit": audit.report,
     "page": page.report,
     "trace": tracing.report,

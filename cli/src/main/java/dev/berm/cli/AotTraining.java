@@ -54,6 +54,7 @@ public final class AotTraining {
       launch("run --timeout 20s -- rm new");
       List.of("diff --stat", "undo").forEach(AotTraining::launch);
       grantLive(host);
+      useWorkTree(host);
       loadTheRest(host);
     }
     // The JVM writes the cache now. System.exit would first load the logging classes into it.
@@ -67,6 +68,15 @@ public final class AotTraining {
     } catch (BermException e) {
       System.err.println(e.getMessage());
     }
+  }
+
+  private static void useWorkTree(HostEnvironment host) throws IOException {
+    write(host.home().resolve("repository/file"), "");
+    String run = "run --project ../repository --timeout 20s ";
+    String commit = "-- git -c user.name=a -c user.email=a commit -q --allow-empty -m a";
+    launch(run + "-- git init -q");
+    launch(run + commit);
+    launch(run + "--worktree a " + commit);
   }
 
   /** Loads those of Berm's classes that the runs did not, so that no run has to open their jars. */

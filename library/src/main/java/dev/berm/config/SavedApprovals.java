@@ -6,6 +6,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.SettingSource;
@@ -34,7 +35,10 @@ public final class SavedApprovals {
   private final String name;
 
   public SavedApprovals(HostEnvironment host, Project project) {
-    this.file = project.state().resolve("answers/allow.toml");
+    // A linked work tree has its own only from before work trees shared the checkout's.
+    String place = "answers/allow.toml";
+    boolean own = project.link().isEmpty() || Stat.exists(project.state().resolve(place));
+    this.file = (own ? project : project.shared()).state().resolve(place);
     this.name = host.abbreviate(file);
   }
 

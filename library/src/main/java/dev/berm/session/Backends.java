@@ -95,6 +95,9 @@ public final class Backends {
 
   /** Throws for the first rule that the backend could never enforce. */
   public static void requireSupport(ResolvedPolicy resolved, boolean trace) {
+    if (resolved.project().workTreeName().isPresent()) {
+      WorkTreeRun.requireIsolation(resolved);
+    }
     Backend backend = resolved.backend();
     EffectivePolicy policy = resolved.policy();
     for (Feature feature : new TreeSet<>(backend.refusals().keySet())) {

@@ -35,10 +35,10 @@ public record ResolvedPolicy(
     AgentSecrets agentSecrets) {
   /** For questions about a policy. Throws if it has a fault, or if berm.toml needs trust. */
   public static ResolvedPolicy of(HostEnvironment host, RunRequest request) {
-    Project project = Project.find(host, request.project());
+    Project project = request.findProject(host, _ -> {});
     MergedSettings settings = request.loadSettings(host, project);
     settings.requireTrust(project);
-    return of(host, project, settings);
+    return of(request.hostIn(host, project), project, settings);
   }
 
   /** Takes the settings as they are, trusted or not. */

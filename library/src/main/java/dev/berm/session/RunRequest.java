@@ -7,6 +7,7 @@ import dev.berm.config.PolicyKey;
 import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;
@@ -16,6 +17,8 @@ import java.util.Optional;
 /**
  * What the user asked of a run, on the command line or through the API.
  *
+ * @param workTree names the git work tree, and its branch, that the run gets in place of the
+ *     project
  * @param flags the settings that apply on top of all policy files
  * @param continued names the held changes to continue on; an empty name means the latest
  * @param command may select a profile; empty for a live sandbox
@@ -23,6 +26,7 @@ import java.util.Optional;
  */
 public record RunRequest(
     Optional<String> project,
+    Optional<String> workTree,
     List<String> policyFiles,
     List<Setting> flags,
     Optional<String> continued,
@@ -30,6 +34,7 @@ public record RunRequest(
     List<String> command,
     Optional<ResolvedPolicy> resolved) {
   public static final String PROJECT = "--project";
+  public static final String WORK_TREE = "--worktree";
   public static final String POLICY = "--policy";
   public static final String CONTINUE = "--continue";
   public static final String TRACE = "--trace";
@@ -43,16 +48,27 @@ public record RunRequest(
 
   private static RunRequest of(Optional<ResolvedPolicy> resolved) {
     return new RunRequest(
-        Optional.empty(), List.of(), List.of(), Optional.empty(), false, List.of(), resolved);
+        Optional.empty(),
+        Optional.empty(),
+        List.of(),
+        List.of(),
+        Optional.empty(),
+        false,
+        List.of(),
+        resolved);
   }
 
   public RunRequest with(OptionWord option) {
     String value = option.value().orElse("");
     return switch (option.flag()) {
       case PROJECT -> in(value);
+      case WORK_TREE ->
+          new RunRequest(
+              project, Optional.of(value), policyFiles, flags, continued, trace, command, resolved);
       case POLICY ->
           new RunRequest(
               project,
+              workTree,
               plus(policyFiles, List.of(value)),
               flags,
               continued,
@@ -60,7 +76,15 @@ public record RunRequest(
               command,
               resolved);
       case CONTINUE ->
-          new RunRequest(project, policyFiles, flags, Optional.of(value), trace, command, resolved)
+          new RunRequest(
+                  project,
+                  workTree,
+                  policyFiles,
+                  flags,
+                  Optional.of(value),
+                  trace,
+                  command,
+                  resolved)
               .with(List.of(Setting.flag(PolicyKey.REVIEW, "true")));
       case TRACE -> {
         option.requireNoValue();
@@ -72,26 +96,28 @@ public record RunRequest(
 
   public RunRequest with(List<Setting> settings) {
     return new RunRequest(
-        project, policyFiles, plus(flags, settings), continued, trace, command, resolved);
+        project, workTree, policyFiles, plus(flags, settings), continued, trace, command, resolved);
   }
 
   public RunRequest traced() {
-    return new RunRequest(project, policyFiles, flags, continued, true, command, resolved);
+    return new RunRequest(
+        project, workTree, policyFiles, flags, continued, true, command, resolved);
   }
 
   public RunRequest in(String folder) {
     return new RunRequest(
-        Optional.of(folder), policyFiles, flags, continued, trace, command, resolved);
+        Optional.of(folder), workTree, policyFiles, flags, continued, trace, command, resolved);
   }
 
   public RunRequest running(List<String> words) {
-    return new RunRequest(project, policyFiles, flags, continued, trace, words, resolved);
+    return new RunRequest(project, workTree, policyFiles, flags, continued, trace, words, resolved);
   }
 
   /** The options of {@code berm run} that make this request, unless no command line can. */
   public Optional<List<String>> options() {
     List<String> words = new ArrayList<>();
     project.ifPresent(_ -> words.addAll(option(PROJECT, project)));
+    workTree.ifPresent(_ -> words.addAll(option(WORK_TREE, workTree)));
     policyFiles.forEach(file -> words.addAll(option(POLICY, Optional.of(file))));
     for (Setting flag : flags) {
       if (flag.rule().layer() != SettingSource.FLAG) {
@@ -112,6 +138,19 @@ public record RunRequest(
     return value.isEmpty() || value.get().startsWith("-")
         ? List.of(new OptionWord(flag, value).toString())
         : List.of(flag, value.get());
+  }
+
+  /** Makes the work tree, if the request names one that is missing. */
+  Project findProject(HostEnvironment host, Diagnostics diagnostics) {
+    Project found = Project.find(host, project);
+    return workTree.isEmpty() ? found : WorkTreeRun.project(host, found, this, diagnostics);
+  }
+
+  /** The surroundings for the policy: in a work tree, as if the user had changed into it. */
+  HostEnvironment hostIn(HostEnvironment host, Project in) {
+    return workTree.isEmpty()
+        ? host
+        : WorkTreeRun.changeInto(host, Project.locate(host, project), in.root());
   }
 
   /** Reads the policy files and profiles. The caller must check that they are trusted. */

@@ -2,8 +2,10 @@ package dev.berm.session;
 
 import dev.berm.backend.ExitStatus;
 import dev.berm.config.LimitSettings;
+import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleDecision;
+import dev.berm.git.worktree.BranchReport;
 import dev.berm.network.NetworkAudit;
 import dev.berm.session.remedy.Remedies;
 import dev.berm.state.Json;
@@ -16,7 +18,8 @@ import java.util.Optional;
  * How a run ended, and what the user should hear about it.
  *
  * @param failures connections that were allowed and failed
- * @param advice the limits that were reached and all that was refused, each with its remedy
+ * @param advice the limits that were reached and all that was refused, each with its remedy, and
+ *     the commits of a work tree's branch
  * @param retry the last lines after a failure: the one command that would succeed
  * @param resume the very last line: the command that goes on with an agent's conversation
  * @param changed how much the run changed in place, in a few words
@@ -53,6 +56,11 @@ public record RunResult(
     List<String> advice = new ArrayList<>();
     reached.forEach(limit -> advice.add(reached(limit)));
     advice.addAll(refused.summary());
+    if (resolved.project().workTreeName().isPresent()) {
+      FileRules rules = resolved.policy().files().rules();
+      advice.addAll(
+          BranchReport.lines(resolved.host(), resolved.project(), rules::isInWritableGrant));
+    }
     return new RunResult(
         id,
         exit.status(),

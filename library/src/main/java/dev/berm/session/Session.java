@@ -96,7 +96,7 @@ public record Session(
     ResolvedPolicy resolved = request.resolved().orElse(null);
     List<String> words = request.command();
     if (resolved == null) {
-      Project project = Project.find(host, request.project());
+      Project project = request.findProject(host, diagnostics);
       CrashRecovery.run(host, project, diagnostics); // first: half an apply may include berm.toml
       MergedSettings settings = request.loadSettings(host, project);
       settings.requireTrust(project); // before a backend or a toolchain runs any program outside
@@ -104,7 +104,7 @@ public record Session(
       if (!words.isEmpty()) {
         backend.prefork(host); // the namespaces start while the disk is scanned
       }
-      resolved = ResolvedPolicy.of(host, project, settings, backend);
+      resolved = ResolvedPolicy.of(request.hostIn(host, project), project, settings, backend);
     }
     Project project = resolved.project();
     FilePolicy files = resolved.policy().files();
@@ -196,7 +196,7 @@ public record Session(
             paths.onChange((rules, _) -> secrets.useRules(rules));
             tracer.ifPresent(tracing -> paths.onChange(tracing::update));
 
-            PrivateWrites privateWrites = new PrivateWrites(host, project, plan, log);
+            PrivateWrites privateWrites = new PrivateWrites(resolved.host(), project, plan, log);
             LiveGrants grants = new LiveGrants(log, paths, gateway.grants(), remedies::noteChange);
             RequestGranter granter =
                 new RequestGranter(paths::rules, grants, ruleEditor(resolved, gateway));

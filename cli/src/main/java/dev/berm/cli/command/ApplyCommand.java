@@ -19,7 +19,7 @@ record ApplyCommand(HostEnvironment host, Arguments arguments, Console console)
 
   @Override
   public int run() {
-    ChangeSelector selector = ChangeSelector.of(host, arguments);
+    ChangeSelector selector = ChangeSelector.ofHeld(host, arguments, console);
     if (arguments.has(Option.REST) && arguments.has(ApplyDialog.FORCE)) {
       throw new BermException(
           "--rest leaves conflicts out and --force applies them; give one of the two");

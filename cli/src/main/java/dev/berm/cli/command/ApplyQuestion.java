@@ -6,6 +6,7 @@ import dev.berm.os.Signal;
 import dev.berm.os.Tty;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.workspace.journal.RunLookup;
 import dev.berm.workspace.overlay.ChangeSet;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PathChange;
@@ -24,7 +25,9 @@ final class ApplyQuestion {
     }
     try {
       HostEnvironment host = HostEnvironment.current();
-      Project project = Project.find(host, arguments.project());
+      Project here = Project.find(host, arguments.project());
+      Project project =
+          arguments.has(Option.WORK_TREE) ? RunLookup.projectOf(host, here, run) : here;
       if (!ChangeStore.runs(project, run).isEmpty()) {
         try (ChangeStore store = ChangeStore.open(project, run)) {
           if (!store.isReview()) {

@@ -3,6 +3,7 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.session.CrashRecovery;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.journal.RunLookup;
@@ -24,8 +25,17 @@ import java.util.function.Function;
 record ChangeSelector(Project project, Optional<String> named, List<FilePath> paths) {
   private static final int MAX_LISTED = 50;
 
-  static ChangeSelector of(HostEnvironment host, Arguments arguments) {
-    Project project =
+  static ChangeSelector of(HostEnvironment host, Arguments arguments, Console console) {
+    return of(host, arguments, false, console);
+  }
+
+  static ChangeSelector ofHeld(HostEnvironment host, Arguments arguments, Console console) {
+    return of(host, arguments, true, console);
+  }
+
+  private static ChangeSelector of(
+      HostEnvironment host, Arguments arguments, boolean held, Console console) {
+    Project here =
         Project.find(
             host, Optional.of(RunLookup.locateProject(host, arguments.project()).toString()));
     List<String> words = arguments.beforeDashes();
@@ -33,13 +43,22 @@ record ChangeSelector(Project project, Optional<String> named, List<FilePath> pa
       throw new BermException(
           "unexpected \"" + words.get(1) + "\"; name one run, and put -- before paths");
     }
+    boolean hasPaths = arguments.words().size() > words.size();
+    Project project =
+        !words.isEmpty()
+            ? RunLookup.projectOf(host, here, words.getFirst())
+            : hasPaths ? here : RunLookup.latestUsed(host, here, held);
+    if (!project.root().equals(here.root())) {
+      CrashRecovery.run(host, project, console::say);
+      console.say("that run worked in " + host.abbreviate(project.root()));
+    }
     List<FilePath> paths = new ArrayList<>();
     for (String word : arguments.words().subList(words.size(), arguments.words().size())) {
       FilePath path = host.folder().resolve(word); // it may be a link, which is not followed
-      paths.add(
-          path.within(project.root())
-              ? path
-              : ResolvedPath.real(path.parent()).resolve(path.name()));
+      path =
+          path.within(here.root()) ? path : ResolvedPath.real(path.parent()).resolve(path.name());
+      boolean shared = path.within(project.root()) || path.within(here.root().child(".git"));
+      paths.add(shared ? path : path.moved(here.root(), project.root()));
     }
     return new ChangeSelector(project, words.stream().findFirst(), paths);
   }

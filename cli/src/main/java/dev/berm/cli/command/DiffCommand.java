@@ -25,7 +25,7 @@ record DiffCommand(HostEnvironment host, Arguments arguments, Console console)
 
   @Override
   public int run() {
-    ChangeSelector selector = ChangeSelector.of(host, arguments);
+    ChangeSelector selector = ChangeSelector.of(host, arguments, console);
     if (arguments.has(STEPS)) {
       StepList.print(selector, arguments, console);
       return 0;

@@ -20,7 +20,7 @@ record DiscardCommand(HostEnvironment host, Arguments arguments, Console console
 
   @Override
   public int run() {
-    ChangeSelector selector = ChangeSelector.of(host, arguments);
+    ChangeSelector selector = ChangeSelector.ofHeld(host, arguments, console);
     try (ChangeStore store = selector.open()) {
       String run = ChangeStoreLookup.runOf(store.name());
       if (selector.paths().isEmpty() && !arguments.has(Option.CHOOSE)) {

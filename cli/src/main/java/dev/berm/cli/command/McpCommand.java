@@ -12,7 +12,8 @@ import java.util.List;
 
 /** {@code berm mcp}. */
 record McpCommand(Arguments arguments, Console console) implements Subcommand {
-  static final List<Option> OPTIONS = Option.policyAnd(Option.CONTINUE, Option.TRACE);
+  static final List<Option> OPTIONS =
+      Option.policyAnd(Option.WORK_TREE, Option.CONTINUE, Option.TRACE);
 
   @Override
   public int run() {

@@ -24,6 +24,7 @@ record Option(String flag, Arity arity, boolean forRun) {
   }
 
   static final Option PROJECT = new Option(RunRequest.PROJECT, Arity.ONE, true);
+  static final Option WORK_TREE = new Option(RunRequest.WORK_TREE, Arity.ONE, true);
   static final Option POLICY = new Option(RunRequest.POLICY, Arity.ONE, true);
   static final Option CONTINUE = new Option(RunRequest.CONTINUE, Arity.OPTIONAL, true);
   static final Option TRACE = new Option(RunRequest.TRACE, Arity.NONE, true);

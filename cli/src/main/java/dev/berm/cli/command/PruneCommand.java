@@ -2,6 +2,7 @@ package dev.berm.cli.command;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
@@ -18,18 +19,30 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeSet;
 
 /** {@code berm prune}. */
 record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
     implements Subcommand {
   private static final Option OLDER_THAN = Option.valued("--older-than");
   private static final Option UNAPPLIED = Option.toggle("--unapplied");
+  private static final Option WORK_TREES = Option.toggle("--worktrees");
   private static final Duration LOGS_LAST = Duration.ofDays(30);
-  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.ALL, OLDER_THAN, UNAPPLIED);
+  static final List<Option> OPTIONS =
+      List.of(Option.PROJECT, Option.ALL, OLDER_THAN, UNAPPLIED, WORK_TREES, Option.YES);
 
   @Override
   public int run() {
-    arguments.words(0, 0, "prune [--all] [--older-than DURATION] [--unapplied]");
+    arguments.words(
+        0, 0, "prune [--all] [--older-than DURATION] [--unapplied] [--worktrees [--yes]]");
+    if (arguments.has(WORK_TREES)) {
+      if (arguments.has(OLDER_THAN) || arguments.has(UNAPPLIED)) {
+        throw new BermException(
+            "--worktrees goes with neither --older-than nor --unapplied; prune twice");
+      }
+      new WorkTreePruner(host, arguments, console).run();
+      return 0;
+    }
     Optional<Long> age =
         arguments.value(OLDER_THAN, text -> text.equals("0") ? 0 : Quantity.millis(text));
     Instant logsBefore = Instant.now().minusMillis(age.orElse(LOGS_LAST.toMillis()));
@@ -39,8 +52,9 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
     long freed = 0;
     try {
       freed += ChangeStore.removeUnrecorded(host);
-      List<Project> projects =
-          all ? ChangeStore.projects(host) : List.of(Project.find(host, arguments.project()));
+      List<RunLog> logs =
+          all ? RunLog.begun(host) : new RunSelector(host, arguments).ofProject().toList();
+      List<Project> projects = all ? ChangeStore.projects(host) : workTreesOf(logs);
       for (Project project : projects) {
         ApplyRecovery.run(project, console::say);
         for (String name : ChangeStore.names(project)) {
@@ -54,14 +68,17 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
         }
       }
       for (JournalFolder journal :
-          all ? JournalFolder.all(host) : JournalFolder.all(projects.getFirst())) {
+          all
+              ? JournalFolder.all(host)
+              : projects.stream()
+                  .flatMap(project -> JournalFolder.all(project).stream())
+                  .toList()) {
         if (Instant.EPOCH.plusNanos(journal.lastChange()).isBefore(heldBefore)
             && !journal.isInUse()) {
           freed += journal.delete();
         }
       }
-      for (RunLog run :
-          all ? RunLog.begun(host) : new RunSelector(host, arguments).ofProject().toList()) {
+      for (RunLog run : logs) {
         if (RunLog.started(run.id()).isBefore(logsBefore)
             && !kept.contains(run.id())
             && !run.isRunning()) {
@@ -73,6 +90,17 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
     }
     console.say("freed " + Quantity.roughSize(freed));
     return 0;
+  }
+
+  /** The project, and the other work trees in which some of its runs were. */
+  private List<Project> workTreesOf(List<RunLog> runs) {
+    Set<FilePath> roots = new TreeSet<>(List.of(Project.find(host, arguments.project()).root()));
+    for (RunLog run : runs) {
+      if (run.start().get("project") instanceof String root) {
+        roots.add(FilePath.of(root));
+      }
+    }
+    return roots.stream().map(root -> Project.at(host, root)).toList();
   }
 
   /** The bytes freed, or nothing if the changes stay. */

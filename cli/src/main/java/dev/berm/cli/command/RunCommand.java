@@ -11,7 +11,7 @@ record RunCommand(Arguments arguments, Console console) implements Subcommand {
 
   private static final Option DETACH = Option.toggle("--detach");
   static final List<Option> OPTIONS =
-      Option.policyAnd(DETACH, Option.QUIET, Option.CONTINUE, Option.TRACE);
+      Option.policyAnd(DETACH, Option.QUIET, Option.WORK_TREE, Option.CONTINUE, Option.TRACE);
 
   @Override
   public int run() {

@@ -1,7 +1,6 @@
 package dev.berm.cli.command;
 
 import dev.berm.BermException;
-import dev.berm.api.Event;
 import dev.berm.api.Run;
 import dev.berm.audit.RunLog;
 import dev.berm.core.os.FilePath;
@@ -20,10 +19,10 @@ import java.util.stream.Stream;
 /** Finds the runs that a command line means. */
 record RunSelector(HostEnvironment host, Arguments arguments) {
 
-  /** The project's runs, the latest first. */
+  /** The runs of the project and of its repository's other work trees, the latest first. */
   Stream<RunLog> ofProject() {
-    FilePath project = RunLookup.locateProject(host, arguments.project());
-    return RunLog.all(host).stream().filter(run -> run.isOf(project));
+    Project project = Project.at(host, RunLookup.locateProject(host, arguments.project()));
+    return RunLog.all(host).stream().filter(run -> run.isSharedWith(project));
   }
 
   /** The project's live runs, the latest first. It reads no other run's log. */
@@ -55,16 +54,26 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
     return runs.getFirst();
   }
 
-  /** The run whose name starts like this, or else the project's one live run. */
+  /**
+   * The live run with this work tree or start of a name, or else the only one: here, or in the
+   * repository.
+   */
   Run live(Optional<String> name) {
-    String project = Project.locate(host, arguments.project()).toString();
+    Project project = Project.at(host, Project.locate(host, arguments.project()));
     List<Run> named =
-        Run.all().stream().filter(run -> run.id().startsWith(name.orElse(""))).toList();
+        Run.all().stream()
+            .filter(run ->
+                run.id().startsWith(name.orElse(""))
+                    || isIn(RunLog.of(host, run.id()), name.orElse(""), project))
+            .toList();
     List<Run> live =
         named.stream()
             .filter(Run::isLive)
-            .filter(run -> name.isPresent() || project.equals(start(run).get("project")))
+            .filter(run -> name.isPresent() || RunLog.of(host, run.id()).isSharedWith(project))
             .toList();
+    List<Run> here =
+        live.stream().filter(run -> RunLog.of(host, run.id()).isOf(project.root())).toList();
+    live = name.isEmpty() && !here.isEmpty() ? here : live;
     if (live.size() > 1) {
       throw severalAreLive(live.stream().map(run -> RunLog.of(host, run.id())).toList());
     }
@@ -106,6 +115,10 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
     return Optional.of(meant.getFirst());
   }
 
+  private static boolean isIn(RunLog run, String workTree, Project project) {
+    return workTree.equals(run.start().get("worktree")) && run.isSharedWith(project);
+  }
+
   private static BermException severalAreLive(List<RunLog> runs) {
     List<String> lines = new ArrayList<>();
     for (RunLog run : runs) {
@@ -116,9 +129,5 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
     }
     return new BermException(
         BermException.REFUSED, "several runs are live; add the name of one:", lines);
-  }
-
-  private static Map<String, Object> start(Run run) {
-    return run.start().map(Event::fields).orElse(Map.of());
   }
 }

@@ -56,12 +56,22 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
                     + (Objects.equals(run.get("detached"), true) ? ", detached" : "")
                     + ports(run)
                     + (Objects.equals(run.get("held"), true) ? ", holds changes" : ""),
-                (all ? run.get("project") + ": " : "")
+                (all ? run.getOrDefault("checkout", run.get("project")) + ": " : "")
+                    + place(run)
                     + (command.length() > 100 ? command.substring(0, 97) + "..." : command)));
       }
       console.printTable("", rows);
     }
     return 0;
+  }
+
+  /** Names a linked work tree by Berm's name for it, or else by its folder. */
+  static String place(Map<String, Object> run) {
+    return run.containsKey("checkout")
+        ? "["
+            + run.getOrDefault("worktree", FilePath.of(String.valueOf(run.get("project"))).name())
+            + "] "
+        : "";
   }
 
   /** The runs of a project whose changes are neither applied nor discarded. */
@@ -81,18 +91,34 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
     Map<String, Object> start = run.start();
     Map<String, Object> exit = run.exit();
     return Json.object(
-        "run", run.id(),
-        "project", start.get("project"),
-        "command", start.get("command"),
-        "started", start.get("time"),
-        "ended", exit.get("time"),
-        "state", !exit.isEmpty() ? "ended" : running ? "running" : "killed",
-        "status", exit.get("status"),
-        "detached", new DetachedRun(run).exists(),
+        "run",
+        run.id(),
+        "project",
+        start.get("project"),
+        "checkout",
+        start.get("checkout"),
+        "worktree",
+        start.get("worktree"),
+        "branch",
+        start.get("branch"),
+        "command",
+        start.get("command"),
+        "started",
+        start.get("time"),
+        "ended",
+        exit.get("time"),
+        "state",
+        !exit.isEmpty() ? "ended" : running ? "running" : "killed",
+        "status",
+        exit.get("status"),
+        "detached",
+        new DetachedRun(run).exists(),
         "held",
-            start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
-        "published", running ? published(run) : null,
-        "log", run.file());
+        start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
+        "published",
+        running ? published(run) : null,
+        "log",
+        run.file());
   }
 
   /** The ports that a live run publishes now, each with its port on this machine. */

@@ -21,7 +21,7 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
 
   @Override
   public int run() {
-    ChangeSelector selector = ChangeSelector.of(host, arguments);
+    ChangeSelector selector = ChangeSelector.of(host, arguments, console);
     Optional<Integer> step = arguments.value(TO).map(UndoCommand::stepNumber);
     try (UndoPlan undo = open(selector, step)) {
       String what =

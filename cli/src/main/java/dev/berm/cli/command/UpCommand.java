@@ -17,7 +17,7 @@ import java.util.List;
 record UpCommand(Arguments arguments, Console console) implements Subcommand {
   private static final Option IDLE = Option.valued("--idle");
   static final List<Option> OPTIONS =
-      Option.policyAnd(IDLE, Option.QUIET, Option.CONTINUE, Option.TRACE);
+      Option.policyAnd(IDLE, Option.QUIET, Option.WORK_TREE, Option.CONTINUE, Option.TRACE);
 
   @Override
   public int run() {

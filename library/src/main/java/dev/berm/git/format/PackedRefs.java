@@ -2,11 +2,16 @@ package dev.berm.git.format;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -47,6 +52,52 @@ public final class PackedRefs {
       }
     }
     return values;
+  }
+
+  /** Each ref's id, by name. A missing file has none. */
+  public static NavigableMap<String, String> read(FilePath file) throws IOException {
+    return new TreeMap<>(values(NoFollowFiles.readOrEmpty(file, RefFiles.MAX_FILE)));
+  }
+
+  /**
+   * The same for content that must be exactly as git writes it. Git finds a ref by binary search,
+   * so lines that are out of order or doubled would give it other values than they give Berm.
+   */
+  public static Optional<NavigableMap<String, String>> parseStrictly(
+      byte[] content, ObjectFormat format) {
+    NavigableMap<String, String> values = new TreeMap<>();
+    int length = 2 * format.hashSize;
+    byte[] previous = {};
+    boolean afterRef = false;
+    for (int start = 0, end; start < content.length; start = end + 1) {
+      end = endOfLine(content, start);
+      String line = OsText.decode(content, start, end - start);
+      boolean sound;
+      if (line.length() > length && line.startsWith(" refs/", length)) {
+        String name = line.substring(length + 1);
+        byte[] bytes = OsText.encode(name);
+        sound =
+            GitObjects.isId(line.substring(0, length))
+                && RefFiles.isName(name)
+                && Arrays.compareUnsigned(previous, bytes) < 0;
+        values.put(name, line.substring(0, length));
+        previous = bytes;
+        afterRef = true;
+      } else {
+        sound =
+            start == 0
+                ? line.startsWith("# pack-refs with:")
+                : afterRef
+                    && line.length() == length + 1
+                    && line.startsWith("^")
+                    && GitObjects.isId(line.substring(1));
+        afterRef = false;
+      }
+      if (!sound || end == content.length) {
+        return Optional.empty();
+      }
+    }
+    return Optional.of(values);
   }
 
   /** The file without some refs. What its header says of the rest stays true. */

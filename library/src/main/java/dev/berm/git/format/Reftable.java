@@ -67,6 +67,40 @@ final class Reftable {
     return names;
   }
 
+  long firstUpdate() {
+    return ByteBuffer.wrap(content).getLong(8);
+  }
+
+  /** Passes on each record of a ref or a log as it is stored. Every name must be a valid one. */
+  void copyTo(ReftableWriter writer) throws IOException {
+    read(
+        'r',
+        0,
+        (key, type, in) -> {
+          int start = in.position();
+          value(type, in);
+          require(RefFiles.isName(OsText.decode(key)));
+          writer.put('r', key, type, since(start, in));
+        });
+    read(
+        'g',
+        logStart(),
+        (key, type, in) -> {
+          int start = in.position();
+          require(key.length > 9 && type <= 1);
+          if (type == 1) {
+            line(in);
+          }
+          writer.put('g', key, type, since(start, in));
+        });
+  }
+
+  private static byte[] since(int start, ByteBuffer in) {
+    byte[] bytes = new byte[in.position() - start];
+    in.get(start, bytes);
+    return bytes;
+  }
+
   long lastUpdate() {
     return ByteBuffer.wrap(content).getLong(16);
   }
@@ -83,12 +117,7 @@ final class Reftable {
         'r',
         0,
         (key, type, in) -> {
-          Varint.read(in); // update_index_delta
-          require(type <= 3);
-          String value = type == 0 ? "" : type == 3 ? RefFiles.SYMBOLIC + text(in) : id(in);
-          if (type == 2) {
-            id(in); // the peeled value of a tag
-          }
+          String value = value(type, in);
           String name = OsText.decode(key);
           if (RefFiles.isName(name)) {
             refs.put(name, RefFiles.value(OsText.encode(value)));
@@ -97,13 +126,27 @@ final class Reftable {
     return refs;
   }
 
-  List<Log> logs() throws IOException {
-    List<Log> logs = new ArrayList<>();
+  private String value(int type, ByteBuffer in) throws IOException {
+    Varint.read(in); // update_index_delta
+    require(type <= 3);
+    String value = type == 0 ? "" : type == 3 ? RefFiles.SYMBOLIC + text(in) : id(in);
+    if (type == 2) {
+      id(in); // the peeled value of a tag
+    }
+    return value;
+  }
+
+  private int logStart() throws IOException {
     long start = ByteBuffer.wrap(content).getLong(footer + headerSize + 24);
     require(start >= 0 && start <= footer);
+    return (int) start;
+  }
+
+  List<Log> logs() throws IOException {
+    List<Log> logs = new ArrayList<>();
     read(
         'g',
-        (int) start,
+        logStart(),
         (key, type, in) -> {
           require(key.length > 9 && type <= 1);
           String name = OsText.decode(key, 0, key.length - 9);

@@ -19,7 +19,7 @@ import java.util.zip.CRC32;
 import java.util.zip.DeflaterOutputStream;
 
 /** Makes one reftable to go on top of a stack. Its blocks are aligned, so it needs no index. */
-final class ReftableWriter {
+public final class ReftableWriter {
   private static final int BLOCK = 4096;
 
   /** For a block's header and counts, and for a log block that grows when it is compressed. */
@@ -45,9 +45,32 @@ final class ReftableWriter {
 
   /** The stack's newest table gives the hash size and the next update index. */
   ReftableWriter(Reftable top) {
-    this.hashSize = top.hashSize;
-    this.first = top.lastUpdate() + 1;
-    this.last = first;
+    this(top.hashSize, top.lastUpdate() + 1, top.lastUpdate() + 1);
+  }
+
+  private ReftableWriter(int hashSize, long first, long last) {
+    this.hashSize = hashSize;
+    this.first = first;
+    this.last = last;
+  }
+
+  /**
+   * A sandbox's table, written anew. Berm reads a table from start to end, while git follows its
+   * indexes and restart points, which could lead to other records.
+   */
+  public static byte[] rewrite(byte[] content) throws IOException {
+    Reftable table = new Reftable(content);
+    ReftableWriter writer =
+        new ReftableWriter(table.hashSize, table.firstUpdate(), table.lastUpdate());
+    table.copyTo(writer);
+    return writer.content();
+  }
+
+  void put(char block, byte[] key, int type, byte[] data) throws IOException {
+    if (key.length + data.length > MAX_RECORD) {
+      throw new IOException("a reftable's record is too long");
+    }
+    (block == 'r' ? refs : logs).put(key, new Value(type, data));
   }
 
   /** Git does not peel a tag itself, so an annotated tag needs its peeled value here. */

@@ -71,7 +71,7 @@ public final class HostGit {
   }
 
   /** The output of a command that may use no transport, which also rules out a lazy fetch. */
-  String local(FilePath gitFolder, List<String> arguments) throws IOException {
+  public String local(FilePath gitFolder, List<String> arguments) throws IOException {
     return local(gitFolder, arguments, Map.of());
   }
 
@@ -134,7 +134,7 @@ public final class HostGit {
     FilePath git =
         Executables.find(folders, "git", excluded).orElseThrow(() -> new Errno(Errno.ENOENT));
     variables.put("PATH", HostProcess.searchPath(folders));
-    variables.put("GIT_NO_LAZY_FETCH", "1");
+    variables.putIfAbsent("GIT_NO_LAZY_FETCH", "1");
     variables.put("GIT_NO_REPLACE_OBJECTS", "1");
     variables.put("GIT_GRAFT_FILE", "/dev/null");
     variables.put("GIT_LITERAL_PATHSPECS", "1");

@@ -168,6 +168,7 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
           "the sandbox has its own /dev and /proc, which take no rules; remove this one");
     }
     builder.deny(literal, rule);
+    denyInWorkTree(setting, effect, literal.real());
     if (text.chars().anyMatch(c -> c > 127)) {
       // NFC and NFD look the same, and editors differ in which they save.
       for (Normalizer.Form form : List.of(Normalizer.Form.NFC, Normalizer.Form.NFD)) {
@@ -183,6 +184,20 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
               + ": "
               + literal.real()
               + " does not exist; check the path if you meant a file that does");
+    }
+  }
+
+  /**
+   * A denial that names a file in the user's checkout also holds for its copy in Berm's work tree.
+   */
+  private void denyInWorkTree(Setting setting, FileRule.Effect effect, FilePath named) {
+    FilePath checkout = builder.project.checkout();
+    if (builder.project.workTreeName().isPresent()
+        && named.parent().within(checkout)
+        && !named.within(checkout.child(".git"))
+        && !builder.project.root().within(checkout)) {
+      String copy = named.moved(checkout, builder.project.root()).toString();
+      deny(new Setting(setting.key(), copy, setting.rule()), effect);
     }
   }
 
@@ -221,9 +236,18 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
     return resolve(setting, expand(setting));
   }
 
-  /** A flag's path counts from the current folder, and a file's from the project. */
+  /**
+   * A flag's path counts from the current folder, and a file's from the project. In one of Berm's
+   * work trees, one that leads out of it or into .git was written for the user's checkout.
+   */
   private ResolvedPath resolve(Setting setting, String path) {
-    return ResolvedPath.of(isFlag(setting) ? builder.host.folder() : builder.project.root(), path);
+    FilePath root = builder.project.root();
+    FilePath base = isFlag(setting) ? builder.host.folder() : root;
+    if (builder.project.workTreeName().isPresent()
+        && (!base.resolve(path).within(root) || base.resolve(path).within(root.child(".git")))) {
+      base = base.moved(root, builder.project.policyFolder());
+    }
+    return ResolvedPath.of(base, path);
   }
 
   private static boolean isFlag(Setting setting) {

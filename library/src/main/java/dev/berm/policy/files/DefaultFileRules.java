@@ -104,6 +104,7 @@ final class DefaultFileRules {
       builder.protect(file, RuleSource.builtIn("policy files are read-only"));
     }
     protectBerm(builder, launchers);
+    WorkTreeRules.add(builder);
   }
 
   /** The project, and the folders that the user made writable. */

@@ -37,6 +37,7 @@ final class ConfigWrites {
 
   private final Project project;
   private final KnownRepositories repositories;
+  private final SharedGitWrites sharedGit;
   private final AugmentedGitFiles views;
   private final HiddenFiles hidden;
   private final RedactedFiles redacted;
@@ -57,6 +58,7 @@ final class ConfigWrites {
   ConfigWrites(
       Project project,
       KnownRepositories repositories,
+      SharedGitWrites sharedGit,
       AugmentedGitFiles views,
       HiddenFiles hidden,
       RedactedFiles redacted,
@@ -64,6 +66,7 @@ final class ConfigWrites {
       WriteReporter reporter) {
     this.project = project;
     this.repositories = repositories;
+    this.sharedGit = sharedGit;
     this.views = views;
     this.hidden = hidden;
     this.redacted = redacted;
@@ -123,6 +126,10 @@ final class ConfigWrites {
     String base =
         redacted.shown(path).or(() -> views.at(path).map(StagedContent::text)).orElse(host);
     locked.remove(path);
+    Optional<GateVerdict> refusal = sharedGit.checkConfig(path, base, written.text());
+    if (refusal.isPresent()) {
+      return refusal.get();
+    }
     ConfigFilter.Limits limits = limits(path.parent(), repositories.isNew(path.parent()));
     FilteredConfig filtered = ConfigFilter.filter(base, written.text(), host, limits);
     Map<String, List<String>> wanted = ConfigParser.values(written.text());

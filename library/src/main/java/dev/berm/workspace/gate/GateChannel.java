@@ -137,6 +137,9 @@ final class GateChannel implements Runnable {
       }
       return verdict;
     }
+    if (filter.sharedGit().createsFile(request)) {
+      return recorder.get().record(path, () -> filter.check(request));
+    }
     GateVerdict verdict = filter.check(request);
     boolean replaces =
         request.is(Operation.UNLINK)

@@ -74,8 +74,10 @@ public final class GateSession implements AutoCloseable {
     HeldTrackedFiles tracked = new HeldTrackedFiles(project);
     HostRunFiles hostRun =
         new HostRunFiles(project, name, provenance, tracked, repositories, reporter);
+    SharedGitWrites sharedGit = new SharedGitWrites(host, owner, repositories, reporter);
     ConfigWrites configs =
-        new ConfigWrites(project, repositories, views, hidden, redacted, provenance, reporter);
+        new ConfigWrites(
+            project, repositories, sharedGit, views, hidden, redacted, provenance, reporter);
     NewGitFolders newGitFolders = new NewGitFolders(roles, repositories, configs, provenance);
     this.filter =
         new WriteFilter(
@@ -85,6 +87,7 @@ public final class GateSession implements AutoCloseable {
             hostRun,
             configs,
             new RedactedWrites(project.root(), redacted, roles, reporter),
+            sharedGit,
             views,
             new GeneratedFolders(mounts, temp),
             newGitFolders,

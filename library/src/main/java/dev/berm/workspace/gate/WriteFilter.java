@@ -22,6 +22,7 @@ record WriteFilter(
     HostRunFiles hostRun,
     ConfigWrites configs,
     RedactedWrites redactedWrites,
+    SharedGitWrites sharedGit,
     AugmentedGitFiles views,
     GeneratedFolders generated,
     NewGitFolders newGitFolders,
@@ -59,6 +60,9 @@ record WriteFilter(
     Optional<GateVerdict> refusal = refusal(path, request);
     if (refusal.isEmpty() && from.isPresent()) {
       refusal = refusal(from.get(), request);
+    }
+    if (refusal.isEmpty()) {
+      refusal = sharedGit.check(request);
     }
     if (refusal.isEmpty()) {
       refusal = redactedWrites.check(request);
@@ -336,6 +340,10 @@ record WriteFilter(
     // The file may have been open since before its grant was taken back.
     if (role == PathRole.REFUSED || !roles.rules().isInWritableGrant(path)) {
       return GateVerdict.fail(Errno.EACCES);
+    }
+    Optional<GateVerdict> shared = sharedGit.writeBack(path, content);
+    if (shared.isPresent()) {
+      return shared.get();
     }
     if (!Stat.is(path.parent(), Stat.Kind.FOLDER) && role != PathRole.HOST_RUN) {
       return GateVerdict.DONE; // the sandbox has removed the folder since it opened the file

@@ -1,12 +1,17 @@
 package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
+import dev.berm.audit.RunLog;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.Repository;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.state.WorkTreeFolder;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -33,6 +38,63 @@ public final class RunLookup {
       }
     }
     return located;
+  }
+
+  /**
+   * The project, or the other work tree of its repository in which the run with that name ran. An
+   * ambiguous name is left for {@link #find} to report.
+   */
+  public static Project projectOf(HostEnvironment host, Project here, String start) {
+    List<Object> roots =
+        RunLog.begun(host).stream()
+            .filter(run ->
+                run.id().startsWith(ChangeStoreLookup.runOf(start)) && run.isSharedWith(here))
+            .<Object>map(run -> run.start().getOrDefault("project", ""))
+            .distinct()
+            .toList();
+    return roots.size() == 1 ? Project.at(host, FilePath.of(roots.getFirst().toString())) : here;
+  }
+
+  /**
+   * The user's checkout, or one of Berm's work trees if the run that ended last was there.
+   *
+   * @param onlyHeld whether to pass over the runs that changed files in place
+   */
+  public static Project latestUsed(HostEnvironment host, Project here, boolean onlyHeld) {
+    Optional<Repository> repository = Repository.at(here.root());
+    if (repository.isEmpty() || here.workTreeName().isPresent()) {
+      return here;
+    }
+    Project latest = here;
+    for (FilePath root : WorkTreeFolder.of(host, repository.get().commonFolder()).workTrees()) {
+      Project other = Project.at(host, root);
+      if (other.checkout().equals(here.checkout())
+          && lastEnd(host, other, onlyHeld, false)
+              > lastEnd(host, latest, onlyHeld, latest.root().equals(here.root()))) {
+        latest = other;
+      }
+    }
+    return latest;
+  }
+
+  private static long lastEnd(
+      HostEnvironment host, Project project, boolean onlyHeld, boolean alsoLive) {
+    List<String> runs = new ArrayList<>();
+    ChangeStore.names(project)
+        .forEach(name -> runs.addAll(ChangeStoreLookup.runsOf(project, name)));
+    if (!onlyHeld) {
+      JournalFolder.all(project).forEach(journal -> runs.add(journal.run()));
+    }
+    long last = 0;
+    for (String run : runs) {
+      RunLog log = RunLog.of(host, run);
+      long end =
+          log.isRunning()
+              ? (alsoLive ? Long.MAX_VALUE : 0)
+              : Stat.of(log.file()).map(Stat::modified).orElse(1L);
+      last = Math.max(last, end);
+    }
+    return last;
   }
 
   public static Optional<String> latestWithSteps(Project project) {
