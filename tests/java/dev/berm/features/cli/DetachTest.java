@@ -156,15 +156,16 @@ class DetachTest extends KernelFixture {
   }
 
   @Test
-  void withNoNameTheyTakeThisWorkTreesRunOrElseTheRepositorysOnlyOne() throws Exception {
+  void aRunIsFoundByItsWorkTreeOrAsTheRepositorysOnlyOne() throws Exception {
     commitAll();
-    unconfined("git worktree add -q ../a && git worktree add -q ../b").ok();
-    String a = confined("exec sleep 600 # " + base, "--detach", "--project", "../a").ok();
-    String b = confined("exec sleep 600 # " + base, "--detach", "--project", "../b").ok();
-    assertThat(berm("attach").exits(125).err()).contains("several runs are live", a, b);
-    assertThat(berm("stop", "--project", "../a").exits(0).err()).contains(a + " has ended");
+    String script = "git commit -q --allow-empty -m work; echo done; exec sleep 600 # " + base;
+    String a = confined(script, "--detach", "--worktree", "a").ok();
+    String b = confined(script, "--worktree", "b", "--detach").ok();
+    assertThat(berm("attach").exits(125).err()).contains("several runs are live", a + "  a", b);
+    RunningCommand attached = startBerm("attach", "a").awaitOutput("done");
+    assertThat(berm("stop", "a").exits(0).err()).contains(a + " has ended");
+    assertThat(attached.finish().exits(143).err()).contains("branch", "1 commit");
     assertThat(berm("stop").exits(0).err()).contains(b + " has ended");
-    berm("attach").exits(143);
   }
 
   @Test
