@@ -57,9 +57,13 @@ def peaks() -> Iterator[dict[str, float]]:
         while not done.wait(0.05):
             for process in processes():
                 with suppress(OSError):  # it has just ended, or is another user's
-                    text = b"".join((process / name).read_bytes() for name in ("cmdline", "environ"))
+                    text = b"".join(
+                        (process / name).read_bytes() for name in ("cmdline", "environ")
+                    )
                     key = text.decode(errors="replace")
-                    found[key] = max(found.get(key, 0), _kibibytes(process / "status", "VmHWM") / 1024)
+                    found[key] = max(
+                        found.get(key, 0), _kibibytes(process / "status", "VmHWM") / 1024
+                    )
 
     sampler = threading.Thread(target=sample)
     sampler.start()

@@ -75,8 +75,10 @@ def report(bench: Bench) -> None:
     ):
         growth = large - small
         judged = verdict(f"{growth:.0f} more", f"{MOST_GROWTH_MIB} more", growth <= MOST_GROWTH_MIB)
-        rows.append([label, f"{small:.1f}", f"{large:.1f}", *(judged if "MiB" in label else ["", ""])])
-    table(["Push", *(f"{size:,} MiB" for size in SIZES_MIB), "Target", ""], rows)
+        rows.append(
+            [label, f"{small:.1f}", f"{large:.1f}", *(judged if "MiB" in label else [""] * 3)]
+        )
+    table(["Push", *(f"{size:,} MiB" for size in SIZES_MIB), "Growth", "Target", ""], rows)
     print(f"\n{METHOD}")
 
 
