@@ -170,12 +170,32 @@ class PushTest extends GatewayFixture {
   }
 
   @Test
+  void aRemoteInARepositoryThatASandboxMadeEarnsNothing() throws Exception {
+    confined(
+            """
+            set -e; mkdir -p made/objects made/refs
+            printf '[remote "early"]\\n\\turl = URL\\n' > made/config
+            echo 'ref: refs/heads/main' > made/HEAD; mv made .git
+            mkdir again; cd again; git init -q; git remote add kept URL
+            cp .git/config saved; rm -rf .git; mkdir .git; cp saved .git/config; git init -q
+            """
+                .replace("URL", URL))
+        .ok();
+    confined("git fetch early", PUSH).failsWith("--push does not cover early");
+    confined("git fetch kept", "--project", "again", "--push", "agent/*")
+        .failsWith("--push does not cover kept");
+    assertThat(server.requests()).isEmpty();
+  }
+
+  @Test
   void theRefusalWithoutTheFlagOffersIt() throws Exception {
     makeProject();
     CommandResult refused = confined("git push -q origin HEAD:agent/a || ! cat $BERM_REFUSALS");
     assertThat(refused.out()).contains("--push agent/a");
     unconfined(Pasted.offeredBy(refused)).ok();
     assertThat(remoteRefs()).contains("refs/heads/agent/a first");
+    assertThat(berm("log").ok()).contains("allowed  push allowed.test:443 /acme/app.git as origin");
+    assertThat(unconfined("ls -A ~/.local/state/berm/projects/v1/*/git").ok()).isEmpty();
     confined("git push origin HEAD:agent/b", "--allow-host", "allowed.test")
         .failsWith("--push PATTERN");
     confined("true", "--push", "a..b").isRefused("is no pattern of branches");

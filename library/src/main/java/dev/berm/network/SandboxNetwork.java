@@ -10,6 +10,7 @@ import dev.berm.core.gateway.Upstream;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.NetworkMode;
@@ -86,6 +87,11 @@ public final class SandboxNetwork implements AutoCloseable {
         throw e;
       }
     }
+  }
+
+  /** Call this with each new version of the file rules. */
+  public void noteRules(FileRules files) {
+    git.ifPresent(service -> service.noteRules(files));
   }
 
   /** For ports and Unix sockets. */

@@ -3,6 +3,7 @@ package dev.berm.policy;
 import dev.berm.BermException;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.RuleDecision;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Which remotes the sandbox may fetch from, and which branches it may push to them. */
 public final class PushRules {
@@ -53,6 +55,13 @@ public final class PushRules {
   /** Those of the innermost repository that holds the project. */
   public static Optional<OwnRemotes> remotesOf(
       HostEnvironment host, Project project, FilePolicy files) throws IOException {
+    return remotesOf(host, project, files, files.rules()::isInWritableGrant);
+  }
+
+  /** Runs no git from the paths that are given as writable, or if all are, only the system's. */
+  public static Optional<OwnRemotes> remotesOf(
+      HostEnvironment host, Project project, FilePolicy files, Predicate<FilePath> writable)
+      throws IOException {
     Optional<Repository> repository =
         files.git().repositories().stream()
             .filter(found -> !project.isHosted() && project.root().within(found.workTree()))
@@ -60,7 +69,7 @@ public final class PushRules {
     if (repository.isEmpty()) {
       return Optional.empty();
     }
-    HostGit git = HostGit.ofRun(host, project, files.rules()::isInWritableGrant);
+    HostGit git = HostGit.ofRun(host, project, writable);
     return Optional.of(OwnRemotes.read(git, project, repository.get()));
   }
 

@@ -193,7 +193,10 @@ public record Session(
                       secrets,
                       traffic)) {
             redacted.follow(hidden, sandbox.liveMounts(), diagnostics);
-            paths.onChange((rules, _) -> secrets.useRules(rules));
+            paths.onChange((rules, _) -> {
+              secrets.useRules(rules);
+              gateway.noteRules(rules);
+            });
             tracer.ifPresent(tracing -> paths.onChange(tracing::update));
 
             PrivateWrites privateWrites = new PrivateWrites(resolved.host(), project, plan, log);

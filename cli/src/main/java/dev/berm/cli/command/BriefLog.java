@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** What a run did, in a few lines: its steps and commits, and what it was refused. */
+/** What a run did, in a few lines: its steps, commits and pushes, and what it was refused. */
 final class BriefLog {
   private static final int MAX_SHOWN = 8;
 
@@ -34,7 +34,11 @@ final class BriefLog {
     start = kind.equals("start") ? event : start;
     exit = kind.equals("exit") ? event : exit;
     boolean changesGrant = kind.equals("change") && event.containsKey("grant");
-    if (NOTABLE.contains(kind) || changesGrant || Objects.equals(event.get("verdict"), "denied")) {
+    boolean pushes = kind.equals("network") && event.containsKey("ref");
+    if (NOTABLE.contains(kind)
+        || changesGrant
+        || pushes
+        || Objects.equals(event.get("verdict"), "denied")) {
       String line = EventText.of(event);
       if (notable.size() < MAX_SHOWN) {
         notable.add(line);

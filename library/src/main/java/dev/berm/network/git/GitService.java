@@ -30,6 +30,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -52,6 +53,7 @@ public final class GitService implements Listener.Handler, AutoCloseable {
   private final Semaphore slots = new Semaphore(MAX_CLIENTS);
   private final Object packLock = new Object();
   private final Map<RemoteUrl, TemporaryRepository> mirrors = new HashMap<>();
+  private final List<FileRules> everyRules = new CopyOnWriteArrayList<>();
   private volatile boolean stopped;
 
   public GitService(
@@ -61,13 +63,19 @@ public final class GitService implements Listener.Handler, AutoCloseable {
     this.context = context;
     this.network = network;
     this.audit = audit;
-    FileRules atLaunch = context.files().get();
-    this.git =
-        HostGit.ofRun(
-            context.host(),
-            context.project(),
-            path ->
-                atLaunch.isInWritableGrant(path) || context.files().get().isInWritableGrant(path));
+    everyRules.add(context.files().get());
+    this.git = HostGit.ofRun(context.host(), context.project(), this::wasEverWritable);
+  }
+
+  /** Call this with each new version of the file rules. */
+  public void noteRules(FileRules files) {
+    everyRules.add(files);
+  }
+
+  /** A program that the sandbox has left in a folder outlasts the grant of that folder. */
+  private boolean wasEverWritable(FilePath path) {
+    return context.files().get().isInWritableGrant(path)
+        || everyRules.stream().anyMatch(files -> files.isInWritableGrant(path));
   }
 
   @Override

@@ -1,7 +1,6 @@
 package dev.berm.session.remedy;
 
 import dev.berm.config.PolicyKey;
-import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
@@ -62,11 +61,12 @@ record PushCalls(HostEnvironment host, Project project, EffectivePolicy policy) 
     }
   }
 
+  /** Any folder may have been granted since the launch, so only the system's git is run. */
   private Optional<OwnRemotes> remotes() {
     try {
       return policy.push().isPresent()
           ? policy.push().map(PushRules::remotes)
-          : PushRules.remotesOf(host, project, policy.files());
+          : PushRules.remotesOf(host, project, policy.files(), _ -> true);
     } catch (IOException e) {
       return Optional.empty(); // this is only advice
     }
@@ -85,9 +85,8 @@ record PushCalls(HostEnvironment host, Project project, EffectivePolicy policy) 
       }
     }
     String name = operands.size() < 2 ? "HEAD" : operands.get(1).replaceFirst("^.*:|^\\+", "");
-    if (name.equals("HEAD")) {
-      name = OsText.ofFile(repository.gitFolder().child("HEAD")).strip().replace("ref: ", "");
-    }
-    return Optional.of(name.replaceFirst("^" + BranchName.PREFIX, "")).filter(BranchName::isPlain);
+    return (name.equals("HEAD") ? repository.branch() : Optional.of(name))
+        .map(branch -> branch.replaceFirst("^" + BranchName.PREFIX, ""))
+        .filter(BranchName::isPlain);
   }
 }
