@@ -233,7 +233,10 @@ class PushTest extends GatewayFixture {
                 git push -q short HEAD:agent/a; save more; git push -q origin HEAD:agent/a
                 ssh-add -l || git push -f plain HEAD~:agent/a
                 """,
-            PUSH)
+            "--worktree",
+            "task",
+            "--push",
+            "agent/*")
         .failsWith("(berm: only a fast-forward");
     assertThat(remoteRefs()).containsExactly("refs/heads/agent/a more", "refs/heads/main teammate");
   }
