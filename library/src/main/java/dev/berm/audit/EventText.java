@@ -94,7 +94,7 @@ public final class EventText {
       case "file" ->
           verdict(event)
               + event.get("action")
-              + parts(event, " {path} to {to}, pid {pid}")
+              + parts(event, " {path} to {to}, by {program}, pid {pid}")
               + (event.containsKey("probe") ? ", probably harmless" : "")
               + rule(event)
               + parts(event, "; allow it with {flag}");

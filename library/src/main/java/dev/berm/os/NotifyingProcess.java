@@ -7,6 +7,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Libc;
 import dev.berm.core.os.NoFollowFiles;
+import java.util.Optional;
 
 /** The process that made an intercepted call, by the numbers that the sandbox sees. */
 public final class NotifyingProcess {
@@ -33,6 +34,11 @@ public final class NotifyingProcess {
 
   public int parent() {
     return lastNumber(statusOf(lastNumber(status, "PPid")), "NStgid");
+  }
+
+  /** The executable that it runs, unless it has gone or has cleared PR_SET_DUMPABLE. */
+  public Optional<String> program() {
+    return NoFollowFiles.readLink(FilePath.of("/proc/" + call.thread() + "/exe"));
   }
 
   /** The caller's very own standard error, whatever kind of file that is. */

@@ -52,6 +52,8 @@ final class TraceRecorder {
     if (!isNew((decision.allowed() ? "+" : "-") + action + path)) {
       return;
     }
+    NotifyingProcess process = new NotifyingProcess(call);
+    Optional<String> program = decision.allowed() ? Optional.empty() : process.program();
     Map<String, Object> event =
         Json.object(
             "action",
@@ -61,7 +63,9 @@ final class TraceRecorder {
             "to",
             to == null ? null : shown(to, MAX_PATH),
             "pid",
-            new NotifyingProcess(call).pid(),
+            process.pid(),
+            "program",
+            program.map(name -> shown(name, MAX_PATH)).orElse(null),
             "probe",
             access.probe() ? true : null);
     AuditLog.describe(decision)
