@@ -2,6 +2,7 @@ package dev.berm.api;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.workspace.overlay.PathChange;
 import java.nio.file.Path;
@@ -67,6 +68,11 @@ public final class Change {
   /** {@return whether it is a folder, or was before its deletion} Its content has changes too. */
   public boolean isFolder() {
     return change.after().or(change::before).orElseThrow().isFolder();
+  }
+
+  /** {@return whether it is a symbolic link, or was before its deletion} */
+  public boolean isLink() {
+    return change.after().or(change::before).orElseThrow().kind() == Stat.Kind.LINK;
   }
 
   /** {@return whether it is one of git's own files} */

@@ -1,6 +1,8 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
 import dev.berm.session.CrashRecovery;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -12,6 +14,7 @@ import dev.berm.workspace.overlay.ChangeSet;
 import dev.berm.workspace.overlay.ChangeSetDigest;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldHome;
 import dev.berm.workspace.overlay.OverlayDiff;
 import dev.berm.workspace.overlay.PathChange;
@@ -97,9 +100,45 @@ public final class HeldChanges implements AutoCloseable {
 
   /** {@return some changes as a patch for reading, cut after so many bytes} */
   public String patch(Collection<Change> changes, int maxBytes) {
-    return DiffReport.ofAll(
-            host, new ChangeSet(set().run(), project.root(), unwrap(changes), List.of()))
+    return excerpt(unwrap(changes), maxBytes);
+  }
+
+  /**
+   * {@return the other side of the conflicts among some changes, as a patch from what the run found
+   * to your version} Where the former was not kept, this is empty and {@link #patch} starts from
+   * yours.
+   */
+  public String patchOutside(Collection<Change> changes, int maxBytes) {
+    List<PathChange> outside = new ArrayList<>();
+    for (PathChange change : unwrap(changes)) {
+      FilePath path = change.path();
+      Optional<FileVersion> yours = Stat.of(path).map(stat -> FileVersion.of(path, stat));
+      if (change.conflict() && !change.same(change.before(), yours)) {
+        // With no git folder, a ref is shown as the text file that it is.
+        outside.add(new PathChange(path, change.before(), yours, Optional.empty(), false, true));
+      }
+    }
+    return excerpt(outside, maxBytes);
+  }
+
+  private String excerpt(List<PathChange> changes, int maxBytes) {
+    return DiffReport.ofAll(host, new ChangeSet(set().run(), project.root(), changes, List.of()))
         .excerpt(maxBytes);
+  }
+
+  /** {@return the changes that {@link #apply} would take for these} */
+  public List<Change> wouldApply(Collection<Change> changes) {
+    return wrap(applicable(changes));
+  }
+
+  /** {@return the changes that {@link #discard} would drop for these} */
+  public List<Change> wouldDiscard(Collection<Change> changes) {
+    return wrap(ChangeSelection.withDependants(set().changes(), unwrap(changes)));
+  }
+
+  private List<PathChange> applicable(Collection<Change> changes) {
+    List<PathChange> all = set().changes();
+    return ChangeSelection.consistent(all, ChangeSelection.withFolders(all, unwrap(changes)));
   }
 
   /**
@@ -120,9 +159,7 @@ public final class HeldChanges implements AutoCloseable {
   public List<Change> apply(Collection<Change> changes, Consent... consent) {
     List<PathChange> all = set().changes();
     List<PathChange> settled =
-        ChangeSelection.consistent(all, ChangeSelection.withFolders(all, unwrap(changes))).stream()
-            .map(change -> settle(change, List.of(consent)))
-            .toList();
+        applicable(changes).stream().map(change -> settle(change, List.of(consent))).toList();
     if (!settled.isEmpty()) {
       OverlayDiff used = comparison();
       diff = null;

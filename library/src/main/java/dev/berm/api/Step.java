@@ -64,6 +64,14 @@ public final class Step {
         .toList();
   }
 
+  /** {@return the names of those of its {@link #files} that are symbolic links, or were} */
+  public List<String> links() {
+    return step.files().stream()
+        .filter(RunStep.ChangedFile::isLink)
+        .map(file -> file.path().shownFrom(project))
+        .toList();
+  }
+
   /** {@return the names of the git refs that it made, moved or deleted} */
   public List<String> refs() {
     return step.refs().stream().map(RefUpdate::name).toList();

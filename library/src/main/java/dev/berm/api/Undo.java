@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.session.CrashRecovery;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.workspace.apply.ApplyUndoPlan;
 import dev.berm.workspace.apply.UndoPlan;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -47,6 +48,11 @@ public final class Undo implements AutoCloseable {
    */
   public List<Change> list() {
     return Change.wrap(all, project.root());
+  }
+
+  /** {@return whether it takes back an apply, and not what the run did in place} */
+  public boolean isOfApply() {
+    return undo.isPresent() && undo.get() instanceof ApplyUndoPlan;
   }
 
   /** {@return whether a change is a conflict because the old content was not saved} */

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 
 /** The hosts to which the user has said "always" in one project: a policy file in Berm's state. */
 public final class SavedApprovals {
@@ -61,13 +62,27 @@ public final class SavedApprovals {
     return settings;
   }
 
+  /** The hosts, as the file spells them. */
+  public List<String> hosts() {
+    return read().stream().map(Setting::value).toList();
+  }
+
   public void add(Endpoint to) {
+    edit(hosts -> hosts.add(to.toString()), "check that file, or answer for this run only");
+  }
+
+  /** Live runs keep what they have read or been told. */
+  public void remove(String host) {
+    edit(hosts -> hosts.remove(host), "delete the host's line there yourself");
+  }
+
+  private void edit(Consumer<Set<String>> change, String remedy) {
     try {
       NoFollowFiles.makeFolders(file.parent());
       try (Fd folder = NoFollowFiles.open(file.parent())) {
         lock(folder);
-        Set<String> hosts = new LinkedHashSet<>(read().stream().map(Setting::value).toList());
-        hosts.add(to.toString());
+        Set<String> hosts = new LinkedHashSet<>(hosts());
+        change.accept(hosts);
         StringBuilder text = new StringBuilder(HEAD);
         hosts.forEach(host -> text.append("  ").append(TerminalEscaper.toml(host)).append(",\n"));
         byte[] content = text.append("]\n").toString().getBytes(UTF_8);
@@ -77,7 +92,7 @@ public final class SavedApprovals {
         NoFollowFiles.replace(file, out -> out.write(content));
       }
     } catch (IOException e) {
-      throw new BermException("write " + name, e, "check that file, or answer for this run only");
+      throw new BermException("write " + name, e, remedy);
     }
   }
 

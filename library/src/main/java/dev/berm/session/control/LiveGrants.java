@@ -94,7 +94,17 @@ public final class LiveGrants {
         throw linked(grants.getFirst());
       }
       for (LiveGrant grant : grants) {
-        log.record("change", Json.object("action", allows ? "allow" : "deny", "grant", grant));
+        log.record(
+            "change",
+            Json.object(
+                "action",
+                allows ? "allow" : "deny",
+                "grant",
+                grant,
+                "flag",
+                grant.kind().flag(),
+                "value",
+                grant.value()));
       }
       List<String> notes = new ArrayList<>();
       try {
@@ -106,7 +116,9 @@ public final class LiveGrants {
           throw e;
         }
       } catch (BermException e) {
-        log.record("change", Json.object("action", "failed", "reason", e.getMessage()));
+        log.record(
+            "change",
+            Json.object("action", "failed", "grants", grants.size(), "reason", e.getMessage()));
         throw e;
       }
       grants.forEach(grant -> onChange.accept(grant, allows));

@@ -3,6 +3,7 @@ package dev.berm.workspace.journal;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
+import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.Commit;
@@ -164,7 +165,8 @@ public final class RunJournal {
 
   private static ChangedFile file(FilePath path, FileState before, FileState after) {
     FileAction ofExisting = after.exists() ? FileAction.EDITED : FileAction.DELETED;
-    return new ChangedFile(path, before.exists() ? ofExisting : FileAction.ADDED);
+    boolean isLink = (after.exists() ? after : before).kind() == Stat.Kind.LINK;
+    return new ChangedFile(path, before.exists() ? ofExisting : FileAction.ADDED, isLink);
   }
 
   /** Drops each added or deleted folder that has a listed entry. The list must be sorted. */

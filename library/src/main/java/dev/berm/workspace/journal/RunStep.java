@@ -39,7 +39,7 @@ public record RunStep(
   }
 
   /** A path that the step changed. */
-  public record ChangedFile(FilePath path, FileAction action) {}
+  public record ChangedFile(FilePath path, FileAction action, boolean isLink) {}
 
   public String title() {
     return command.isEmpty()
