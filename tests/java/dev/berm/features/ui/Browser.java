@@ -70,6 +70,15 @@ final class Browser implements AutoCloseable {
     return this;
   }
 
+  /** Checks that nothing is cut off or broken at a desktop's, a tablet's and a phone's width. */
+  Browser fits() throws IOException {
+    for (String width : List.of("390", "900", "1280")) {
+      step("resize", width);
+      assertThat(step("misfits")).as("what does not fit in %s px", width).isEqualTo(List.of());
+    }
+    return this;
+  }
+
   List<String> texts(String selector) throws IOException {
     return ((List<?>) step("texts", selector)).stream().map(String::valueOf).toList();
   }

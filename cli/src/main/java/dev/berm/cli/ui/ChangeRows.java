@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.api.Change;
 import dev.berm.api.Diff;
 import dev.berm.api.HeldChanges;
-import dev.berm.core.os.Quantity;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -18,12 +17,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Changes as the page lists them: a row for each file or rename, and one for git's own. */
 final class ChangeRows {
   /** Counting lines reads every file, so it is left out above this many changes. */
   private static final int MAX_COUNTED = 2000;
+
+  /** The name of the row for all plain changes in git's folders. */
+  static final String GITS_OWN = "git's own files";
 
   private final List<Change> all;
   private final List<Object> shown = new ArrayList<>();
@@ -41,11 +46,8 @@ final class ChangeRows {
   private ChangeRows(List<Change> all, Function<Boolean, String> reporter, boolean withCounts) {
     this.all = all;
     Map<String, Change> byName = new HashMap<>();
-    Set<Path> parents = new HashSet<>();
-    for (Change change : all) {
-      byName.put(change.name(), change);
-      parents.add(change.path().getParent());
-    }
+    all.forEach(change -> byName.put(change.name(), change));
+    Predicate<Change> isImplied = impliedFolders(all);
     Map<String, Object> report = parse(reporter.apply(withCounts && all.size() <= MAX_COUNTED));
     git = Json.list(report, "git");
     List<Change> gitsOwn = new ArrayList<>();
@@ -60,14 +62,13 @@ final class ChangeRows {
       boolean plain = !change.isProtected() && !change.isConflict();
       if (plain && change.isInGitFolder()) {
         gitsOwn.add(change);
-      } else if (!(plain && isWholeFolder(change) && parents.contains(change.path()))) {
+      } else if (!(plain && isImplied.test(change))) {
         shown.add(entry);
         rows.add(changes);
       }
     }
     if (!gitsOwn.isEmpty()) {
-      String title = "git's own files, " + Quantity.count(gitsOwn.size(), "change");
-      shown.add(Json.object("path", title, "action", "git"));
+      shown.add(Json.object("path", GITS_OWN, "action", "git"));
       rows.add(gitsOwn);
     }
   }
@@ -80,17 +81,50 @@ final class ChangeRows {
     }
   }
 
-  /** Whether a folder is added or deleted. If it has content, it goes with that. */
-  private static boolean isWholeFolder(Change change) {
-    return change.kind() != Change.Kind.MODIFIED && change.isFolder();
+  /** Tells the added or deleted folders that have content, and go with that. */
+  static Predicate<Change> impliedFolders(List<Change> all) {
+    Set<Path> parents = new HashSet<>();
+    all.forEach(change -> parents.add(change.path().getParent()));
+    return change ->
+        change.kind() != Change.Kind.MODIFIED
+            && change.isFolder()
+            && parents.contains(change.path());
   }
 
   Map<String, Object> describe(List<String> notes, String fingerprint) {
     return Json.object("rows", shown, "git", git, "notes", notes, "seen", fingerprint);
   }
 
-  boolean areAll(List<Long> numbers) {
-    return Set.copyOf(numbers).size() == rows.size();
+  int size() {
+    return rows.size();
+  }
+
+  /** The numbers of the rows that have any of these changes. */
+  List<Long> touchedBy(List<Change> changes) {
+    Set<String> names = names(changes);
+    return numbers(row -> row.stream().anyMatch(change -> names.contains(change.name())));
+  }
+
+  /** The numbers of the rows that have only these changes. */
+  List<Long> coveredBy(List<Change> changes) {
+    Set<String> names = names(changes);
+    return numbers(row -> row.stream().allMatch(change -> names.contains(change.name())));
+  }
+
+  private static Set<String> names(List<Change> changes) {
+    return changes.stream().map(Change::name).collect(Collectors.toSet());
+  }
+
+  private List<Long> numbers(Predicate<List<Change>> test) {
+    return IntStream.range(0, rows.size())
+        .filter(i -> test.test(rows.get(i)))
+        .asLongStream()
+        .boxed()
+        .toList();
+  }
+
+  String name(long number) {
+    return String.valueOf(((Map<?, ?>) shown.get((int) number)).get("path"));
   }
 
   List<Change> of(List<Long> numbers) {
@@ -103,17 +137,24 @@ final class ChangeRows {
         .toList();
   }
 
-  /** Adds the folders around some changes that have no row of their own. */
+  /** Adds the folders that have no row of their own, and hold no row that was left out. */
   List<Change> withFolders(List<Change> chosen) {
-    Set<Path> paths = new HashSet<>();
-    for (Change change : chosen) {
-      Path path = change.path();
-      while (path != null && paths.add(path)) {
-        path = path.getParent();
+    Set<String> names = names(chosen);
+    Set<Path> staying = new HashSet<>();
+    for (List<Change> row : rows) {
+      for (Change change : row) {
+        Path path = names.contains(change.name()) ? null : change.path();
+        while (path != null && staying.add(path)) {
+          path = path.getParent();
+        }
       }
     }
-    rows.forEach(row -> row.forEach(change -> paths.remove(change.path())));
-    chosen.forEach(change -> paths.add(change.path()));
-    return all.stream().filter(change -> paths.contains(change.path())).toList();
+    Set<String> inRows = names(rows.stream().flatMap(List::stream).toList());
+    return all.stream()
+        .filter(change ->
+            inRows.contains(change.name())
+                ? names.contains(change.name())
+                : !staying.contains(change.path()))
+        .toList();
   }
 }

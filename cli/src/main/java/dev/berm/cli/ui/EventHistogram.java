@@ -43,10 +43,11 @@ final class EventHistogram {
     }
     Bucket bucket = buckets.getLast();
     bucket.to = end;
-    switch (String.valueOf(event.get("verdict"))) {
-      case "allowed" -> bucket.allowed++;
-      case "denied" -> bucket.denied++;
-      default -> bucket.other++;
+    long times = EventWording.times(event);
+    switch (EventWording.verdict(event)) {
+      case "allowed" -> bucket.allowed += times;
+      case "denied" -> bucket.denied += times;
+      default -> bucket.other += times;
     }
   }
 

@@ -1,12 +1,21 @@
 package dev.berm.cli.ui;
 
+import dev.berm.config.PolicyKey;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuntimeRule;
 import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
 
-/** What passed between the sandbox and each host, and the latest decision about it. */
+/** What passed between the sandbox and each host, and what holds for that host now. */
 final class HostTable {
   /**
    * The limit applies to reached and refused hosts separately, so that refusals cannot crowd out
@@ -15,9 +24,19 @@ final class HostTable {
   private static final int MAX_ROWS = 1000;
 
   private static final class Row {
-    String host = "";
+    /** The host and port, and the addresses at which it was last reached. */
+    List<Endpoint> endpoints = List.of();
+
     String verdict = "";
     String reason = "";
+    boolean isWaiting;
+
+    /** Whether the last answer left no rule, so that the next connection asks. */
+    boolean asksAgain;
+
+    /** Whether the name led to a private address, which allowing the name does not open. */
+    boolean isPrivate;
+
     long connections;
     long refused;
     long sent;
@@ -25,21 +44,28 @@ final class HostTable {
   }
 
   private final Map<String, Row> rows = new LinkedHashMap<>();
+  private NetworkRules rules = LoggedRules.ofPlan(Map.of());
   private int reached;
   private boolean cut;
 
   void add(String kind, Map<String, Object> event) {
     String verdict = String.valueOf(event.get("verdict"));
     switch (kind) {
+      case "plan" -> rules = LoggedRules.ofPlan(event);
       case "network" -> network(event, String.valueOf(event.get("action")), verdict);
-      case "question" -> decide(row(event, false), "asked", "waiting for your answer");
-      case "answer" -> decide(row(event, false), verdict, "answer: " + event.get("answer"));
-      case "change" ->
-          change(String.valueOf(event.get("action")), String.valueOf(event.get("pattern")));
+      case "question" -> row(event, false).isWaiting = true;
+      case "answer" -> {
+        Row row = row(event, false);
+        row.isWaiting = verdict.equals("failed");
+        row.asksAgain = !Objects.equals(event.get("answer"), "rule");
+        decide(row, verdict, EventWording.of(event).text());
+        LoggedRules.addedBy(event).ifPresent(this::change);
+      }
+      case "change" -> LoggedRules.addedBy(event).ifPresent(this::change);
       case "traffic" -> {
         Row row = row(event, true);
-        row.sent = Math.max(row.sent, number(event, "sent", 0));
-        row.received = Math.max(row.received, number(event, "received", 0));
+        row.sent = Math.max(row.sent, number(event, "sent"));
+        row.received = Math.max(row.received, number(event, "received"));
       }
       default -> {}
     }
@@ -48,31 +74,59 @@ final class HostTable {
   private void network(Map<String, Object> event, String action, String verdict) {
     boolean allowed = verdict.equals("allowed");
     boolean connects = action.equals("connect");
-    if (action.equals("accept")
-        || action.equals("socket")
+    // Git's remotes are reached without their hosts being allowed.
+    if (List.of("accept", "socket", "fetch", "push").contains(action)
         || action.endsWith("-agent")
         || (allowed && !connects)) {
       return;
     }
     Row row = row(event, allowed);
-    long times = number(event, "repeated", 1);
+    long times = EventWording.times(event);
     row.connections += allowed ? times : 0;
-    row.refused += verdict.equals("denied") && !action.equals("close") ? times : 0;
+    row.refused += EventWording.verdict(event).equals("denied") ? times : 0;
     // A refused request is no verdict on its host, and a flood's count is logged late.
-    if (!action.equals("request") && !action.equals("secret") && !event.containsKey("repeated")) {
+    if ((connects || action.equals("lookup")) && !event.containsKey("repeated")) {
       Object reason = event.getOrDefault("error", event.getOrDefault("rule", ""));
       decide(row, verdict, String.valueOf(reason));
+      row.isPrivate = String.valueOf(event.get("line")).contains(PolicyKey.PRIVATE.word() + " = ");
+      if (!row.endpoints.isEmpty() && event.containsKey("addresses")) {
+        Endpoint named = row.endpoints.getFirst();
+        Stream<Endpoint> addresses =
+            Json.list(event, "addresses").stream()
+                .flatMap(address -> endpoint(String.valueOf(address)).stream())
+                .map(address -> address.orPort(named.port()));
+        row.endpoints = Stream.concat(Stream.of(named), addresses).toList();
+      }
     }
   }
 
-  /** Updates the rows that the pattern names exactly. A wildcard shows at the next connection. */
-  private void change(String action, String pattern) {
-    boolean denies = action.equals("deny");
-    rows.forEach((target, row) -> {
-      if (target.equals(pattern) || (denies && row.host.equals(pattern))) {
-        decide(row, denies ? "denied" : "allowed", "berm " + action + " " + pattern);
+  /** Decides each row that the rule concerns, as the gateway will at the next connection. */
+  private void change(RuntimeRule rule) {
+    rules = rules.with(rule);
+    for (Row row : rows.values()) {
+      // An allow also removes the denial of its pattern, which covered every port.
+      if (row.endpoints.stream()
+          .anyMatch(to -> rule.matches(to) || RuntimeRule.restricts(rule.pattern(), to))) {
+        Endpoint to = row.endpoints.getFirst();
+        RuleDecision decision =
+            row.endpoints.stream()
+                .flatMap(each -> rules.denial(each).stream())
+                .findFirst()
+                .map(RuleDecision::deny)
+                .orElseGet(() ->
+                    to.port() == Endpoint.NO_PORT
+                        ? rules.mayResolve(to.host())
+                        : rules.mayConnect(to));
+        row.asksAgain = rules.mayAsk(to);
+        if (!(row.isPrivate && decision.allowed())) {
+          decide(row, decision.allowed() ? "allowed" : "denied", decision.rule().text());
+        }
       }
-    });
+    }
+  }
+
+  private static Optional<Endpoint> endpoint(String target) {
+    return LoggedRules.pattern(target).filter(hosts -> !hosts.wildcard()).map(HostPattern::base);
   }
 
   private static void decide(Row row, String verdict, String reason) {
@@ -86,8 +140,9 @@ final class HostTable {
     Row row = rows.get(target);
     if (row == null) {
       row = new Row();
-      row.host = host;
+
       if ((isReached ? reached : rows.size() - reached) < MAX_ROWS) {
+        row.endpoints = endpoint(target).stream().toList();
         rows.put(target, row);
         reached += isReached ? 1 : 0;
       } else {
@@ -97,12 +152,16 @@ final class HostTable {
     return row;
   }
 
-  private static long number(Map<String, Object> event, String name, long usual) {
-    return event.get(name) instanceof Number number ? number.longValue() : usual;
+  private static long number(Map<String, Object> event, String name) {
+    return event.get(name) instanceof Number number ? number.longValue() : 0;
   }
 
   int size() {
     return rows.size();
+  }
+
+  long refused() {
+    return rows.values().stream().mapToLong(row -> row.refused).sum();
   }
 
   long sent() {
@@ -114,18 +173,27 @@ final class HostTable {
   }
 
   /** In the order of their first mention, so that no row moves under the pointer. */
-  Map<String, Object> describe() {
+  Map<String, Object> describe(boolean isLive) {
     List<Object> hosts = new ArrayList<>();
-    rows.forEach((target, row) ->
-        hosts.add(
-            Json.object(
-                "target", target,
-                "verdict", row.verdict,
-                "reason", row.reason,
-                "connections", row.connections,
-                "refused", row.refused,
-                "sent", row.sent,
-                "received", row.received)));
+    rows.forEach((target, row) -> {
+      Map<String, Object> host =
+          Json.object(
+              "target", target,
+              "verdict", row.verdict,
+              "reason", row.reason,
+              "connections", row.connections,
+              "refused", row.refused,
+              "sent", row.sent,
+              "received", row.received);
+      if (row.isWaiting) {
+        host.put("verdict", isLive ? "asked" : "expired");
+        host.put("reason", isLive ? "waiting for your answer" : "the run ended with no answer");
+      } else if (row.asksAgain && isLive) {
+        host.put("verdict", "will ask");
+        host.put("reason", "the next connection waits for your answer");
+      }
+      hosts.add(host);
+    });
     return Json.object("hosts", hosts, "cut", cut);
   }
 }

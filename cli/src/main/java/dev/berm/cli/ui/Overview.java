@@ -15,6 +15,7 @@ final class Overview {
   private final Set<String> kinds = new TreeSet<>();
   private final EventHistogram histogram = new EventHistogram();
   private final HostTable hosts = new HostTable();
+  private final GrantTable grants = new GrantTable();
   private final ProcessTree processes = new ProcessTree();
   private Map<String, Object> plan = Map.of();
   private long read;
@@ -37,14 +38,26 @@ final class Overview {
                 return budget.hasTime();
               });
       return Json.object(
-          "read", read,
-          "size", end,
-          "kinds", List.copyOf(kinds),
-          "activity", histogram.describe(),
-          "hosts", hosts.size(),
-          "sent", hosts.sent(),
-          "received", hosts.received(),
-          "programs", processes.programs());
+          "read",
+          read,
+          "size",
+          end,
+          "kinds",
+          List.copyOf(kinds),
+          "activity",
+          histogram.describe(),
+          "hosts",
+          hosts.size(),
+          "refused",
+          hosts.refused(),
+          "published",
+          grants.published(),
+          "sent",
+          hosts.sent(),
+          "received",
+          hosts.received(),
+          "programs",
+          processes.programs());
     }
   }
 
@@ -57,15 +70,22 @@ final class Overview {
       kinds.add(kind);
     }
     histogram.add(event, offset, end);
+    hosts.add(kind, event);
+    grants.add(kind, event);
     switch (kind) {
       case "plan" -> plan = event;
       case "exec" -> processes.add(event, offset);
-      default -> hosts.add(kind, event);
+      case "file" -> processes.addFile(event, offset);
+      default -> {}
     }
   }
 
-  synchronized Map<String, Object> hosts() {
-    return hosts.describe();
+  synchronized Map<String, Object> hosts(boolean isLive) {
+    return hosts.describe(isLive);
+  }
+
+  synchronized Map<String, Object> grants() {
+    return grants.describe();
   }
 
   synchronized Map<String, Object> plan() {

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /** The tree of started programs. It keeps only each event's offset in the log. */
 final class ProcessTree {
@@ -15,6 +16,7 @@ final class ProcessTree {
   private static final int MAX_NODES = 200_000;
 
   private static final int PAGE = 100;
+  private static final int MAX_DENIED_SHOWN = 20;
   private static final long NOT_LOGGED = -1;
 
   /** A program, or a process that started none and is known only as a parent. */
@@ -24,6 +26,11 @@ final class ProcessTree {
     final long offset;
     int parentPid;
     List<Node> children = List.of();
+
+    /** How many files it was denied, and the offsets of the first of those events. */
+    int denied;
+
+    List<Long> denials = List.of();
 
     Node(int id, int pid, long offset) {
       this.id = id;
@@ -62,6 +69,18 @@ final class ProcessTree {
     }
   }
 
+  /** A denial goes to the program that its process ran at that point of the log. */
+  void addFile(Map<String, Object> event, long offset) {
+    if (Objects.equals(event.get("verdict"), "denied")
+        && event.get("pid") instanceof Integer pid
+        && nodes.size() < MAX_NODES) {
+      Node node = byPid.computeIfAbsent(pid, _ -> attach(root, pid, NOT_LOGGED));
+      if (++node.denied <= MAX_DENIED_SHOWN) {
+        node.denials = Stream.concat(node.denials.stream(), Stream.of(offset)).toList();
+      }
+    }
+  }
+
   private Node attach(Node above, int pid, long offset) {
     Node node = new Node(nodes.size(), pid, offset);
     nodes.add(node);
@@ -93,6 +112,15 @@ final class ProcessTree {
         "command", event.isEmpty() ? null : TerminalEscaper.command(Json.list(event, "command")),
         "folder", event.get("folder"),
         "time", event.get("time"),
-        "rule", event.get("rule"));
+        "rule", event.get("rule"),
+        "denied",
+            Json.object(
+                "total",
+                node.denied,
+                "first",
+                node.denials.stream()
+                    .map(offset -> EventWording.of(log.eventAt(offset)))
+                    .map(row -> Json.object("word", row.word(), "name", row.text()))
+                    .toList()));
   }
 }

@@ -8,6 +8,7 @@ import dev.berm.core.os.Quantity;
 import dev.berm.state.Json;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -25,33 +26,52 @@ final class ReviewRoutes {
     }
   }
 
-  /** Shows, applies or discards the rows that the request names. */
-  static Map<String, Object> onRows(String route, Run run, PageRequest request) {
+  /** Shows, applies or discards the rows that the request names, or says what that would do. */
+  static Map<String, Object> onRows(String route, Runs.Entry run, PageRequest request) {
     String seen = request.text("seen");
     List<Long> numbers = request.numbers("rows");
-    try (HeldChanges held = run.changes()) {
+    try (HeldChanges held = run.run().changes()) {
       if (!held.fingerprint().equals(seen)) {
         throw new BermException(
             "nothing was changed: the held changes or your files are no longer as shown; look at them again");
       }
       ChangeRows rows = new ChangeRows(held, false);
-      List<Change> all = held.list();
-      List<Change> chosen = rows.of(numbers);
       if (route.equals("patch")) {
-        return describe(held.patch(chosen, MAX_PATCH));
+        Map<String, Object> patch = describe(held.patch(rows.of(numbers), MAX_PATCH));
+        patch.put("outside", describe(held.patchOutside(rows.of(numbers), MAX_PATCH)));
+        return patch;
       }
-      if (route.equals("discard")) {
-        List<Change> dropped = held.discard(rows.areAll(numbers) ? all : chosen);
-        return said("Discarded " + tally(dropped, all) + ".", List.of());
+      List<Change> chosen = rows.withFolders(rows.of(numbers));
+      boolean discards =
+          route.equals("discard") || (route.equals("effect") && request.has("discard"));
+      List<Change> going = discards ? held.wouldDiscard(chosen) : held.wouldApply(chosen);
+      List<Long> needed = without(rows.touchedBy(going), numbers);
+      if (route.equals("effect")) {
+        return Json.object("needed", needed, "blocked", without(numbers, rows.coveredBy(going)));
       }
-      List<Change> applied = held.apply(rows.withFolders(chosen), consent(request));
+      if (!needed.isEmpty()) {
+        throw new BermException(
+            "nothing was changed: %s would go too, and is not chosen; choose it, or leave out what it depends on"
+                .formatted(rows.name(needed.getFirst())));
+      }
+      if (discards) {
+        return said("Discarded " + tally(rows, held.discard(chosen)) + ".", List.of());
+      }
+      List<Change> applied = held.apply(chosen, consent(request));
       if (applied.isEmpty()) {
         throw new BermException(
             "nothing was changed: those changes need others, such as their folder's; choose those too");
       }
       return said(
-          "Applied " + tally(applied, all) + ". To take that back: berm undo", held.notes());
+          "Applied %s. To take that back, choose Undo, or run: berm undo %s"
+              .formatted(tally(rows, applied), run.selector()),
+          held.notes());
     }
+  }
+
+  private static List<Long> without(List<Long> numbers, List<Long> others) {
+    Set<Long> left = Set.copyOf(others);
+    return numbers.stream().filter(number -> !left.contains(number)).toList();
   }
 
   private static HeldChanges.Consent[] consent(PageRequest request) {
@@ -74,9 +94,10 @@ final class ReviewRoutes {
     return Json.object("said", Stream.concat(Stream.of(done), notes.stream()).toList());
   }
 
-  private static String tally(List<Change> done, List<Change> all) {
-    int left = all.size() - done.size();
-    return Quantity.count(done.size(), "change")
-        + (left > 0 ? ", with " + left + " still held" : "");
+  /** Counts rows, as the page does. */
+  private static String tally(ChangeRows rows, List<Change> done) {
+    int count = rows.coveredBy(done).size();
+    int left = rows.size() - count;
+    return Quantity.count(count, "change") + (left > 0 ? ", with " + left + " still held" : "");
   }
 }

@@ -1,9 +1,12 @@
 package dev.berm.cli.ui;
 
+import dev.berm.api.Access;
 import dev.berm.api.Question;
 import dev.berm.api.Run;
 import dev.berm.audit.EventText;
 import dev.berm.audit.Verification;
+import dev.berm.core.os.FilePath;
+import dev.berm.policy.LiveGrant;
 import dev.berm.state.Json;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,63 +24,108 @@ final class Routes {
   /** Requests queue here, since the flock on held changes would refuse all but one. */
   private final Object changesLock = new Object();
 
+  private final RunProgress progress = new RunProgress(changesLock);
+
   Routes(Runs runs) {
     this.runs = runs;
   }
 
   Object call(String route, PageRequest request) {
-    if (route.equals("runs")) {
-      List<Runs.Entry> all = runs.list();
-      long wanted = request.number("count", 100);
-      return Json.object(
-          "scope", runs.scope(),
-          "runs",
-              IntStream.range(0, all.size())
-                  .filter(i -> i < wanted || all.get(i).isLive())
-                  .mapToObj(i -> all.get(i).summary())
-                  .toList(),
-          "more", all.size() > wanted,
-          "waiting",
-              questions.collect(
-                  all.stream().filter(Runs.Entry::isLive).map(Runs.Entry::run).toList()));
-    }
-    Runs.Entry run = runs.named(request.text("run"));
+    LastingAnswers answers = new LastingAnswers(runs.host(), runs);
+    return switch (route) {
+      case "runs" -> list(request.number("count", 100));
+      case "lasting" -> answers.list();
+      case "forget" ->
+          answers.takeBack(request.text("file"), request.text("pattern"), request.has("live"));
+      default -> onRun(route, runs.named(request.text("run")), request);
+    };
+  }
+
+  /** The latest runs, and any older one that is live or holds changes. */
+  private Object list(long wanted) {
+    List<Runs.Entry> all = runs.list();
+    List<Map<String, Object>> shown =
+        IntStream.range(0, all.size())
+            .filter(i -> i < wanted || all.get(i).isLive() || progress.held(all.get(i)).isPresent())
+            .mapToObj(i -> progress.describe(all.get(i)))
+            .toList();
+    return Json.object(
+        "scope",
+        runs.scope(),
+        "runs",
+        shown,
+        "more",
+        all.size() > shown.size(),
+        "waiting",
+        questions.collect(all.stream().filter(Runs.Entry::isLive).map(Runs.Entry::run).toList()));
+  }
+
+  private Object onRun(String route, Runs.Entry run, PageRequest request) {
     return switch (route) {
       case "events" -> new LogSearch(request).in(run);
       case "overview" -> overview(run).advance();
-      case "hosts" -> overview(run).hosts();
+      case "hosts" -> overview(run).hosts(run.isLive());
+      case "grants" -> overview(run).grants();
       case "plan" -> overview(run).plan();
       case "processes" ->
           overview(run).processes(request.number("parent", 0), request.number("skip", 0));
       case "verify" -> verify(run);
       case "steps" -> new UndoRoutes(run.run()).steps(request.number("count", 100));
-      case "answer" -> {
-        int question = request.index("question");
-        yield line(run.run().answer(question, Question.Answer.of(request.text("answer"))));
-      }
+      case "answer" -> line(answer(run, request));
       case "grant" -> line(String.join("; ", run.run().grant(request.index("request"))));
-      case "refuse" -> line(String.join("; ", run.run().refuse(request.index("request"))));
-      case "allow" -> line(run.run().allow(request.text("pattern")));
-      case "deny" -> line(run.run().deny(request.text("pattern")));
+      case "refuse" -> {
+        String done = String.join("; ", run.run().refuse(request.index("request")));
+        yield line(done.replaceFirst("^refused", "denied"));
+      }
+      case "allow", "deny" ->
+          line(
+              change(run, route.equals("allow"), request)
+                  .replace("of run " + run.id(), "of the run"));
       case "stop" -> {
         run.run().stop();
         yield Map.of();
       }
-      default -> onChanges(route, run.run(), request);
+      default -> onChanges(route, run, request);
     };
   }
 
-  private Object onChanges(String route, Run run, PageRequest request) {
-    UndoRoutes undo = new UndoRoutes(run);
+  private static String answer(Runs.Entry run, PageRequest request) {
+    Question.Answer answer = Question.Answer.of(request.text("answer"));
+    return run.run()
+        .answer(request.index("question"), answer)
+        .replaceFirst("; to revoke that.*", "; you can take that back under Lasting answers");
+  }
+
+  /** As {@code berm allow} and {@code berm deny} would in the run's own folder. */
+  private String change(Runs.Entry entry, boolean allows, PageRequest request) {
+    Run run = entry.run();
+    String flag = request.text("flag");
+    String value = request.text("pattern");
+    if (flag.isEmpty() || flag.equals(GrantTable.HOST)) {
+      return allows ? run.allow(value) : run.deny(value);
+    }
+    FilePath folder = entry.project().orElseThrow(() -> PageRequest.malformed("run")).root();
+    LiveGrant grant = LiveGrant.parse(flag, value, folder, runs.host().namedHome());
+    List<Access> access = List.of(Access.option(flag + "=" + grant.value()));
+    return String.join("; ", allows ? run.allow(access) : run.deny(access));
+  }
+
+  private Object onChanges(String route, Runs.Entry run, PageRequest request) {
+    UndoRoutes undo = new UndoRoutes(run.run());
     synchronized (changesLock) {
-      return switch (route) {
-        case "changes" -> ReviewRoutes.list(run);
-        case "patch", "apply", "discard" -> ReviewRoutes.onRows(route, run, request);
-        case "diff", "excerpt" -> undo.diff(route, request);
-        case "undoable" -> undo.preview(request.index("step"));
-        case "undo" -> undo.undo(request.index("step"), request.text("seen"), request.has("rest"));
-        default -> throw PageRequest.malformed("route");
-      };
+      Object reply =
+          switch (route) {
+            case "changes" -> ReviewRoutes.list(run.run());
+            case "patch", "effect", "apply", "discard" -> ReviewRoutes.onRows(route, run, request);
+            case "diff", "excerpt" -> undo.diff(route, request);
+            case "undoable" -> undo.preview(request);
+            case "undo" -> undo.undo(request);
+            default -> throw PageRequest.malformed("route");
+          };
+      if (List.of("apply", "discard", "undo").contains(route)) {
+        progress.changed(run);
+      }
+      return reply;
     }
   }
 

@@ -9,12 +9,12 @@ import dev.berm.api.Undo;
 import dev.berm.core.os.Quantity;
 import dev.berm.os.Ellipsis;
 import dev.berm.state.Json;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * The routes for a run's diff, steps and undo. An undo carries the fingerprint of the state that
@@ -46,11 +46,15 @@ record UndoRoutes(Run run) {
   }
 
   private static Object describe(Step step) {
+    Set<String> links = Set.copyOf(step.links());
     return Json.object(
         "number", step.number(),
         "command", Ellipsis.truncate(step.command(), MAX_COMMAND),
         "own", step.isOwnEdits(),
-        "files", some(step.files(), file -> named(file.name(), word(file.kind()))),
+        "files",
+            some(
+                step.files(),
+                file -> named(file.name(), word(file.kind()), links.contains(file.name()))),
         "commits",
             some(
                 step.commits(),
@@ -67,7 +71,11 @@ record UndoRoutes(Run run) {
   }
 
   private static Object named(String name, String word) {
-    return Json.object("name", name, "word", word);
+    return named(name, word, false);
+  }
+
+  private static Object named(String name, String word, boolean isLink) {
+    return Json.object("name", name, "word", word, "link", isLink);
   }
 
   private static <T> Object some(List<T> all, Function<T, Object> describe) {
@@ -75,38 +83,71 @@ record UndoRoutes(Run run) {
         "total", all.size(), "first", all.stream().limit(MAX_NAMED).map(describe).toList());
   }
 
-  /** What going back to the end of a step would do. */
-  Map<String, Object> preview(int step) {
-    try (Undo undo = run.undoTo(step)) {
-      List<Change> all = undo.list();
+  /** The way back to the end of a step, or with "latest" what {@code berm undo RUN} takes back. */
+  private Undo open(PageRequest request) {
+    return request.has("latest") ? run.undo() : run.undoTo(request.index("step"));
+  }
+
+  Map<String, Object> preview(PageRequest request) {
+    try (Undo undo = open(request)) {
+      List<Change> all = rows(undo.list());
       return Json.object(
-          "seen", undo.fingerprint(),
-          "plain", effects(all, change -> !change.isConflict()),
-          "changed", effects(all, change -> change.isConflict() && !undo.isUnsaved(change)),
-          "unsaved", effects(all, change -> change.isConflict() && undo.isUnsaved(change)));
+          "apply",
+          undo.isOfApply(),
+          "seen",
+          undo.fingerprint(),
+          "plain",
+          effects(all, change -> !change.isConflict()),
+          "changed",
+          effects(all, change -> change.isConflict() && !undo.isUnsaved(change)),
+          "unsaved",
+          effects(all, change -> change.isConflict() && undo.isUnsaved(change)));
     }
   }
 
-  /** Git's own files come last, since there may be many. */
-  private static Object effects(List<Change> all, Predicate<Change> wanted) {
-    return some(
-        all.stream().filter(wanted).sorted(Comparator.comparing(Change::isInGitFolder)).toList(),
-        change ->
-            named(
-                change.name() + (change.isFolder() ? "/" : ""),
-                change.isConflict()
-                    ? "stays"
-                    : change.kind() == Change.Kind.DELETED ? "remove" : "restore"));
+  /**
+   * As under Changes, a folder goes with its content, and one last row stands for git's own files.
+   */
+  private static List<Change> rows(List<Change> all) {
+    Predicate<Change> isImplied = ChangeRows.impliedFolders(all);
+    return Stream.concat(
+            all.stream()
+                .filter(change ->
+                    change.isConflict() || !(change.isInGitFolder() || isImplied.test(change))),
+            all.stream().filter(UndoRoutes::isGitsOwn).limit(1))
+        .toList();
   }
 
-  Map<String, Object> undo(int step, String seen, boolean rest) {
-    try (Undo undo = run.undoTo(step)) {
-      if (!undo.fingerprint().equals(seen)) {
+  private static boolean isGitsOwn(Change change) {
+    return change.isInGitFolder() && !change.isConflict();
+  }
+
+  private static Object effects(List<Change> all, Predicate<Change> wanted) {
+    return some(all.stream().filter(wanted).toList(), UndoRoutes::effect);
+  }
+
+  private static Object effect(Change change) {
+    if (isGitsOwn(change)) {
+      return named(ChangeRows.GITS_OWN, "restore");
+    }
+    String action = change.kind() == Change.Kind.DELETED ? "remove" : "restore";
+    return named(
+        change.name() + (change.isFolder() ? "/" : ""),
+        change.isConflict() ? "stays" : action,
+        change.isLink());
+  }
+
+  Map<String, Object> undo(PageRequest request) {
+    try (Undo undo = open(request)) {
+      if (!undo.fingerprint().equals(request.text("seen"))) {
         throw new BermException(
             "nothing was changed: the run's changes or your files are no longer as shown; look at them again");
       }
       List<Change> all = undo.list();
-      int count = (rest ? undo.carryOut(all, Undo.Consent.REST) : undo.carryOut(all)).size();
+      List<Change> shown = rows(all);
+      List<Change> undone =
+          request.has("rest") ? undo.carryOut(all, Undo.Consent.REST) : undo.carryOut(all);
+      int count = rows(undone).size();
       if (count == 0) {
         throw new BermException(
             "nothing was changed: no change can go back without those in conflict; move your own versions aside first");
@@ -114,7 +155,7 @@ record UndoRoutes(Run run) {
       String done =
           "Undid "
               + Quantity.count(count, "change")
-              + (count < all.size() ? ", and left " + (all.size() - count) : "")
+              + (count < shown.size() ? ", and left " + (shown.size() - count) : "")
               + ". What was taken away is held, and Apply brings it back.";
       return ReviewRoutes.said(done, undo.notes());
     }

@@ -3,10 +3,11 @@
 import { badge } from "./badge.js";
 import { el, fill } from "./dom.js";
 import { count } from "./format.js";
+import { describe } from "./named.js";
 import { messageOf } from "./notice.js";
 import { patch } from "./patch.js";
 
-/** @import {Change, GitWork} from "./types.js" */
+/** @import {Change, GitWork, Patch, Run} from "./types.js" */
 
 export const ROWS_AT_A_TIME = 200;
 /** With no more rows than this, the patches start out open. */
@@ -30,15 +31,32 @@ function gitWork(/** @type {GitWork} */ { folder, refs, commits, complete }) {
   return el("ul.notes", {}, ...lines.map((line) => el("li", {}, el("code", {}, line))));
 }
 
+/** A conflict shows both sides, since the user may be asked to replace their own. */
+function sides(
+  /** @type {Run} */ run,
+  /** @type {Patch} */ { outside },
+  /** @type {HTMLElement[]} */ own,
+) {
+  if (!outside) return own;
+  if (!outside.text) return [el("h3", {}, "From your version (−) to the run's (+)"), ...own];
+  return [
+    el("h3", {}, "What you changed meanwhile"),
+    patch(run, outside),
+    el("h3", {}, "What the run changed"),
+    ...own,
+  ];
+}
+
 /**
+ * @param {Run} run
  * @param {Change} change
  * @param {GitWork[]} git
  * @param {boolean} open
- * @param {() => Promise<{text: string, cut: boolean}>} fetchPatch
+ * @param {() => Promise<Patch>} fetchPatch
  */
-export function changeRow(change, git, open, fetchPatch) {
+export function changeRow(run, change, git, open, fetchPatch) {
   const { lines, before, after } = change;
-  const folder = (after ?? before)?.type === "folder";
+  const { word, name, link } = describe(change);
   const body = el("div");
   const details = el(
     "details",
@@ -46,8 +64,9 @@ export function changeRow(change, git, open, fetchPatch) {
     el(
       "summary",
       {},
-      badge(change.action),
-      el("code", {}, change.from && `${change.from} → `, change.path, folder && "/"),
+      badge(word),
+      link && badge("link"),
+      el("code", {}, name),
       change.protected && badge("protected"),
       change.conflict && badge("conflict"),
       change.ignored && badge("ignored by git"),
@@ -58,8 +77,8 @@ export function changeRow(change, git, open, fetchPatch) {
           after &&
           before.mode !== after.mode &&
           el("span", {}, `${before.mode} → ${after.mode}`),
-        lines && el("ins", {}, `+${lines.added}`),
-        lines && el("del", {}, `−${lines.removed}`),
+        lines && !link && el("ins", {}, `+${lines.added}`),
+        lines && !link && el("del", {}, `−${lines.removed}`),
       ),
     ),
     body,
@@ -67,8 +86,10 @@ export function changeRow(change, git, open, fetchPatch) {
 
   async function load() {
     try {
-      if (change.action === "git") fill(body, ...git.map(gitWork));
-      else fill(body, patch(await fetchPatch()));
+      if (change.action === "git") return fill(body, ...git.map(gitWork));
+      const reply = await fetchPatch();
+      const own = change.git && !reply.text ? git.map(gitWork) : [patch(run, reply)];
+      fill(body, ...(change.conflict ? sides(run, reply, own) : own));
     } catch (failure) {
       fill(body, el("p.banner.bad", {}, messageOf(failure)));
     }

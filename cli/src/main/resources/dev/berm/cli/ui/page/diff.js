@@ -6,7 +6,7 @@ import { button, el, fill } from "./dom.js";
 import { number } from "./format.js";
 
 /**
- * @param {string} run
+ * @param {import("./types.js").Run} run
  * @param {boolean} held
  * @param {import("./dom.js").Child[]} heading shown above any rows
  */
@@ -35,10 +35,11 @@ export function diff(run, held, ...heading) {
       .map((row) => {
         const { path, from } = rows[row];
         const details = changeRow(
+          run,
           rows[row],
           git,
           before.get(path)?.open ?? rows.length <= FEW,
-          () => call("excerpt", { run, held, paths: [path, from ?? path] }),
+          () => call("excerpt", { run: run.id, held, paths: [path, from ?? path] }),
         );
         shown.set(path, details);
         return el("div.change", {}, details);
@@ -54,7 +55,7 @@ export function diff(run, held, ...heading) {
   return {
     element,
     async load() {
-      const fresh = await call("diff", { run, held });
+      const fresh = await call("diff", { run: run.id, held });
       if (JSON.stringify(fresh) === JSON.stringify(listing)) return;
       listing = fresh;
       show();

@@ -61,6 +61,13 @@ export function enable(/** @type {Element} */ element, /** @type {boolean} */ on
   element.setAttribute("aria-disabled", String(!on));
 }
 
+/** Whether a key is meant for a field or the browser, and so is no shortcut of the page. */
+export const isTyping = (/** @type {KeyboardEvent} */ { target, ctrlKey, metaKey, altKey }) =>
+  ctrlKey ||
+  metaKey ||
+  altKey ||
+  (target instanceof Element && target.matches("input:not([type=checkbox]), select"));
+
 export const byId = (/** @type {string} */ id) =>
   /** @type {HTMLElement} */ (document.getElementById(id));
 
@@ -88,6 +95,7 @@ export function keyed(parent, keyOf, create) {
     const before = shown;
     shown = new Map(items.map((item) => [keyOf(item), before.get(keyOf(item)) ?? create(item)]));
     let moved = before.size !== shown.size;
+    const focused = parent.contains(document.activeElement) && document.activeElement;
     for (const [key, view] of before) if (!shown.has(key)) view.element.remove();
     let next = parent.firstElementChild;
     for (const { element } of shown.values()) {
@@ -99,6 +107,8 @@ export function keyed(parent, keyOf, create) {
       }
     }
     items.forEach((item) => shown.get(keyOf(item))?.update?.(item));
+    // Moving an element drops its focus.
+    if (moved && focused instanceof HTMLElement) focused.focus({ preventScroll: true });
     return moved;
   };
 }

@@ -19,10 +19,7 @@ function listed(fields) {
 }
 
 /** @param {import("./types.js").Entry} entry */
-export function eventRow({ text, fields }) {
-  // The server's wording starts with the verdict or the kind, unless it does not know the kind.
-  const [, word = String(fields.kind), rest = text] = /^([a-z]+) +(.*)$/s.exec(text) ?? [];
-  const words = fields.kind === "plan" ? rest.replace(/; --json.*/, "") : rest;
+export function eventRow({ word, words, fields }) {
   const element = el(
     "details.event",
     {},

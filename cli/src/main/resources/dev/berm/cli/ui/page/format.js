@@ -1,6 +1,7 @@
 // Numbers and times for people.
 
-const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
+/** One form in every locale, so that the server can search for a time as it is shown. */
+const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat([], {
   month: "short",
   day: "numeric",
@@ -28,7 +29,7 @@ export function clock(/** @type {unknown} */ time, exact = true) {
 
 export const day = (time = "") => (isNaN(Date.parse(time)) ? "" : DAY.format(new Date(time)));
 
-export function duration(/** @type {number} */ millis) {
+function duration(/** @type {number} */ millis) {
   const seconds = Math.floor(millis / 1000);
   if (seconds < 1) return `${Math.max(millis, 0)} ms`;
   if (seconds < 60) return `${seconds} s`;
@@ -36,6 +37,22 @@ export function duration(/** @type {number} */ millis) {
   return minutes < 60
     ? `${minutes} min ${seconds % 60} s`
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** How long a run has lasted, or nothing if that is not known. */
+export function elapsed(
+  /** @type {import("./types.js").Run} */ { live, started = "", ended = "" },
+) {
+  const millis = (live ? Date.now() : Date.parse(ended)) - Date.parse(started);
+  return isNaN(millis) ? "" : duration(millis);
+}
+
+/** The browser's offset from UTC at a time, as in +05:30. */
+export function zone(time = "") {
+  const minutes = -new Date(Date.parse(time) || Date.now()).getTimezoneOffset();
+  return (
+    (minutes < 0 ? "-" : "+") + new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16)
+  );
 }
 
 export const sentence = (/** @type {string} */ text) =>

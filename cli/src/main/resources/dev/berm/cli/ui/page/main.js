@@ -1,61 +1,86 @@
 // Asks for the runs once a second, and hands them to the parts of the page.
 
 import { call, enter } from "./api.js";
-import { byId, el, fill } from "./dom.js";
+import { board } from "./board.js";
+import { button, byId, fill } from "./dom.js";
+import { lasting } from "./lasting.js";
 import { attempt, messageOf } from "./notice.js";
 import { questions } from "./questions.js";
 import { runList } from "./runlist.js";
 import { runView } from "./runview.js";
 import { offerThemes } from "./theme.js";
 
-/** @import {Run, Runs} from "./types.js" */
+/** @import {Navigation, Runs, View} from "./types.js" */
 
 const POLL_MILLIS = 1000;
 const RUNS_AT_A_TIME = 100;
+const BOARD = "All runs";
+const LASTING = "Lasting answers";
 
 let wanted = RUNS_AT_A_TIME;
 let wake = () => {};
 /** @type {Runs | undefined} */
 let latest;
-/** @type {ReturnType<typeof runView> | undefined} */
+/** @type {View | undefined} */
 let view;
+/** The name of the view that is shown: one of the two above, or a run's. */
+let shown = "";
 
-const showQuestions = questions(byId("questions"), () => wake());
-const showRuns = runList(byId("runs"), choose, () => {
-  wanted += RUNS_AT_A_TIME;
-  wake();
+/** @type {Navigation} */
+const navigation = {
+  open(run, tab) {
+    if (tab) sessionStorage.setItem("tab", tab);
+    go(run.id);
+    view?.focus();
+  },
+  wantMore() {
+    wanted += RUNS_AT_A_TIME;
+    wake();
+  },
+};
+const showQuestions = questions(byId("questions"), navigation, {
+  answered: () => wake(),
+  leave: () => view?.focus(),
 });
+const showRuns = runList(byId("runs"), (run) => go(run.id), navigation.wantMore);
+const viewButtons = [BOARD, LASTING].map((name) => button(name, () => go(name), "quiet"));
+byId("views").append(...viewButtons);
 
-function choose(/** @type {Run | undefined} */ run) {
-  if (run?.id !== view?.id || !run) {
-    view?.close();
-    view = run && runView(run);
-    if (run) sessionStorage.setItem("run", run.id);
-    byId("run").replaceChildren(
-      view?.element ??
-        el(
-          "div.empty",
-          {},
-          el("h1", {}, "No runs yet"),
-          "One appears here as soon as you start it: ",
-          el("code", {}, "berm run --trace -- COMMAND"),
-        ),
-    );
+/** The browser's history holds the choice, so that Back and a reload work. */
+function go(/** @type {string} */ name) {
+  if (name !== history.state) history.pushState(name, "");
+  if (latest) showView(latest);
+}
+
+function showView(/** @type {Runs} */ reply) {
+  const { runs } = reply;
+  if (!history.state && runs.length) {
+    history.replaceState(runs.filter((run) => run.live).length > 1 ? BOARD : runs[0].id, "");
   }
-  if (latest) showRuns(latest, run?.id);
+  const run = runs.find(({ id }) => id === history.state);
+  const name = run?.id ?? (history.state === LASTING ? LASTING : BOARD);
+  if (name !== shown) {
+    shown = name;
+    view?.close?.();
+    view = run ? runView(run) : name === LASTING ? lasting() : board(navigation);
+    byId("view").replaceChildren(view.element);
+    byId("view").scrollTop = 0;
+  }
+  view?.update(reply);
+  viewButtons.forEach((each) => (each.ariaCurrent = String(each.textContent === name)));
+  showRuns(reply, run?.id);
 }
 
 function show(/** @type {Runs} */ reply) {
   latest = reply;
-  const run = reply.runs.find(({ id }) => id === sessionStorage.getItem("run")) ?? reply.runs[0];
-  if (run || view || !byId("run").hasChildNodes()) choose(run);
-  if (run) view?.update(run, reply.waiting.find((waiting) => waiting.run === run.id)?.trouble);
+  showView(reply);
   fill(byId("scope"), reply.scope);
   const asked = showQuestions(reply);
   document.title = asked ? `(${asked}) Berm` : "Berm";
 }
 
 offerThemes();
+addEventListener("popstate", () => wake());
 // A new link in the same tab changes only the fragment.
 addEventListener("hashchange", () => attempt(enter).then(() => wake()));
 await attempt(enter);

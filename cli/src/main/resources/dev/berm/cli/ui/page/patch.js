@@ -4,7 +4,8 @@ import { el } from "./dom.js";
 
 const MAX_LINES = 10_000;
 const HUNK = /^@@ -(\d+)\S* \+(\d+)/;
-const SAID_BY_THE_ROW = /^(diff --git|--- |\+\+\+ |rename |Your machine may run)/;
+const SAID_BY_THE_ROW =
+  /^(diff --git|--- |\+\+\+ |rename |(new|deleted) file mode 1[02]0(644|000)|Your machine may run)/;
 
 /** @type {(style: string, before: string, after: string, text: string) => HTMLElement} */
 function line(style, before, after, text) {
@@ -22,8 +23,8 @@ function line(style, before, after, text) {
   );
 }
 
-/** @param {{text: string, cut: boolean}} reply */
-export function patch({ text, cut }) {
+/** @type {(run: import("./types.js").Run, reply: import("./types.js").Patch) => HTMLElement} */
+export function patch(run, { text, cut }) {
   const element = el("div.patch");
   let inHunk = false;
   let [before, after] = [0, 0];
@@ -38,6 +39,8 @@ export function patch({ text, cut }) {
     else if (!SAID_BY_THE_ROW.test(row)) element.append(line("place", "", "", row));
   }
   if (cut || rows.length > MAX_LINES)
-    element.append(line("cut", "", "", "This patch goes on. Read all of it with berm diff."));
+    element.append(
+      line("cut", "", "", `This patch goes on. Read all of it with: berm diff ${run.selector}`),
+    );
   return element;
 }

@@ -3,7 +3,8 @@
 import { call } from "./api.js";
 import { badge } from "./badge.js";
 import { button, el, fill, keyed } from "./dom.js";
-import { clock, number } from "./format.js";
+import { clock, count, number } from "./format.js";
+import { named } from "./named.js";
 import { attempt } from "./notice.js";
 
 /** @import {Panel, Process} from "./types.js" */
@@ -49,6 +50,7 @@ function branch(run, parent, unfold, depth) {
 /** @type {(run: string, process: Process, unfold: (depth: number) => boolean, depth: number) => {element: Element, update: (now: Process) => void}} */
 function node(run, process, unfold, depth) {
   const tally = el("span.tally");
+  const denials = el("div.about");
   const below = branch(run, process.id, unfold, depth + 1);
   const about = [
     process.folder && `in ${process.folder}`,
@@ -68,18 +70,26 @@ function node(run, process, unfold, depth) {
       el("span.facts", {}, `pid ${process.pid}`, el("time", {}, clock(process.time))),
     ),
     el("p.about", {}, about.filter(Boolean).join(", ")),
+    denials,
     below.element,
   );
   let children = 0;
+  let isLeaf = true;
   const load = () => element.open && children > 0 && attempt(async () => void (await below.load()));
   element.ontoggle = load;
   return {
     element,
     update(now) {
-      const first = !children && now.children > 0;
+      const first = isLeaf && (now.children > 0 || now.denied.total > 0);
+      isLeaf &&= !first;
       children = now.children;
-      element.classList.toggle("leaf", !children);
-      fill(tally, children > 0 && `started ${number(children)}`);
+      element.classList.toggle("leaf", isLeaf);
+      fill(
+        tally,
+        now.denied.total > 0 && badge(`denied ${count(now.denied.total, "file")}`, "bad"),
+        children > 0 && ` started ${number(children)}`,
+      );
+      fill(denials, named(now.denied));
       if (first && !element.open && unfold(depth)) element.open = true;
       else load();
     },

@@ -1,9 +1,10 @@
 // The list of live and past runs.
 
 import { chooseByArrows, markChosen } from "./arrows.js";
-import { stateOf } from "./badge.js";
+import { marksOf, stateOf } from "./badge.js";
 import { button, el, fill, keyed } from "./dom.js";
 import { day } from "./format.js";
+import { branchOf } from "./origin.js";
 
 /** @import {Run, Runs} from "./types.js" */
 
@@ -20,39 +21,31 @@ export function runList(parent, choose, wantMore) {
   parent.append(list, more);
   chooseByArrows(list, "ArrowUp", "ArrowDown");
 
+  /** @type {(items: {run: Run, reply: Runs, chosen: string | undefined}[]) => boolean} */
   const show = keyed(
     list,
-    (/** @type {{run: Run, chosen: boolean, folder: string}} */ item) => item.run.id,
+    ({ run }) => run.id,
     () => {
       const command = el("code");
+      const where = el("span.facts");
       const facts = el("span.facts");
-      const element = el("button.run", { type: "button" }, command, facts);
+      const element = el("button.run", { type: "button" }, command, where, facts);
       return {
         element,
-        update({ run, chosen, folder }) {
+        update({ run, reply, chosen }) {
           element.onclick = () => choose(run);
-          markChosen(element, "aria-current", chosen);
+          markChosen(element, "aria-current", run.id === chosen);
+          if (!chosen && run === reply.runs[0]) element.tabIndex = 0;
           fill(command, run.command || run.id);
-          fill(
-            facts,
-            stateOf(run),
-            el("span", {}, day(run.started)),
-            el("span.folder", {}, folder),
-          );
+          fill(where, run.place !== reply.scope && el("span.place", {}, run.place), branchOf(run));
+          fill(facts, stateOf(run), ...marksOf(run, reply), el("span", {}, day(run.started)));
         },
       };
     },
   );
 
-  return ({ runs, more: hasMore }, chosen) => {
-    const mixed = runs.some((run) => run.project !== runs[0]?.project);
-    show(
-      runs.map((run) => ({
-        run,
-        chosen: run.id === chosen,
-        folder: (mixed && run.project?.split("/").at(-1)) || "",
-      })),
-    );
-    more.hidden = !hasMore;
+  return (reply, chosen) => {
+    show(reply.runs.map((run) => ({ run, reply, chosen })));
+    more.hidden = !reply.more;
   };
 }

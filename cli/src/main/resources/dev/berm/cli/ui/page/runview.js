@@ -1,27 +1,35 @@
 // One run: its heading, its totals and its tabs, kept up to date while its log grows.
 
 import { call } from "./api.js";
-import { stateOf } from "./badge.js";
+import { marksOf, stateOf } from "./badge.js";
 import { changes } from "./changes.js";
-import { confirm } from "./confirm.js";
-import { button, el, fill } from "./dom.js";
-import { bytes, day, duration, number } from "./format.js";
+import { el, fill } from "./dom.js";
+import { bytes, day, elapsed, number } from "./format.js";
+import { grants } from "./grants.js";
 import { hosts } from "./hosts.js";
-import { attempt, messageOf } from "./notice.js";
+import { messageOf } from "./notice.js";
+import { branchOf } from "./origin.js";
 import { plan } from "./plan.js";
 import { processes } from "./processes.js";
 import { steps } from "./steps.js";
+import { stopButton } from "./stop.js";
 import { tabs } from "./tabs.js";
 import { timeline } from "./timeline.js";
+import { undoButton } from "./undo.js";
 
-/** @import {Overview, Run} from "./types.js" */
+/** @import {Overview, Panel, Run, View} from "./types.js" */
 
-/** Following a live run's files keeps the server busy for at most a part in this many. */
+/** Following a run's files keeps the server busy for at most a part in this many. */
 const REST_FACTOR = 5;
+/** Reading held changes locks them. If that is slow, berm apply in another window would give up. */
+const SLOW_MILLIS = 1000;
 
 function totals(/** @type {Overview} */ overview) {
   const sum = (/** @type {"allowed" | "denied" | "other"} */ verdict) =>
     overview.activity.buckets.reduce((total, bucket) => total + bucket[verdict], 0);
+  const onHosts = overview.refused;
+
+  const split = onHosts > 0 && onHosts < sum("denied") && `${number(onHosts)} under Hosts`;
   return Object.entries({
     Events: number(sum("allowed") + sum("denied") + sum("other")),
     Denied: number(sum("denied")),
@@ -35,37 +43,40 @@ function totals(/** @type {Overview} */ overview) {
       {},
       el("dt", {}, name),
       el("dd", {}, value),
+      name === "Denied" && split && el("dd.split", {}, split),
     ),
   );
 }
 
-function stop(/** @type {Run} */ run) {
-  return attempt(async () => {
-    const warning = el(
-      "p",
-      {},
-      "The command gets TERM, and is killed if it has not ended soon after.",
-    );
-    if (await confirm("Stop this run?", "Stop", "danger", el("pre", {}, run.command), warning)) {
-      await call("stop", { run: run.id });
-    }
-  });
-}
+/** Only a number reaches the link, so that the log cannot choose where it leads. */
+const portLink = (/** @type {{port: number, outside: number}} */ { port, outside }) =>
+  el(
+    "a",
+    { href: `http://localhost:${Number(outside)}/`, target: "_blank", rel: "noreferrer" },
+    `port ${port} at localhost:${outside}`,
+  );
 
-export function runView(/** @type {Run} */ run) {
+/** @type {(run: Run) => View} */
+export function runView(run) {
   const life = new AbortController();
-  const facts = el("p.facts");
+  const marks = el("p.facts");
+  const facts = el("p.facts.dotted");
+  const ports = el("p.facts");
   const verdict = el("p.verdict", {}, "Verifying the log…");
-  const stopper = button("Stop run", () => stop(run), "danger");
+  const stopper = stopButton(run, "Stop run");
+  const undoer = undoButton("Undo…", run, { latest: true }, "", async () => refreshNow());
   const trouble = el("p.banner.warn");
   const failure = el("p.banner.bad", { role: "alert" });
+  const tabFailure = el("p.banner.bad", { role: "alert" });
   const figures = el("dl.totals");
   /** @type {Overview | undefined} */
   let overview;
   /** What the tab was last refreshed for. */
   let shown = "";
-  /** When a tab that follows a live run's files is next refreshed. */
+  /** When a tab that follows the run's files is next refreshed. */
   let due = 0;
+  let following = false;
+  let isSlow = false;
   let reading = false;
   let finished = false;
   /** @type {boolean | undefined} */
@@ -73,37 +84,64 @@ export function runView(/** @type {Run} */ run) {
 
   const panels = tabs(
     {
-      Timeline: timeline(run.id, life.signal),
+      Timeline: timeline(run, life.signal),
+      Changes: changes(run),
+      Steps: steps(run),
+      Hosts: hosts(run),
+      Grants: grants(run),
       Processes: processes(run.id),
-      Hosts: hosts(run.id),
       Plan: plan(run.id),
-      Changes: changes(run.id),
-      Steps: steps(run.id),
     },
-    () => {
-      shown = "";
-      due = 0;
-      refresh();
-    },
+    refreshNow,
   );
+  // The user may have undone or edited something in another window.
+  addEventListener("focus", refreshNow, { signal: life.signal });
+
+  function refreshNow() {
+    shown = "";
+    due = 0;
+    refresh();
+  }
 
   function refresh() {
-    const state = `${overview?.read} ${run.live}`;
     const panel = panels.current();
-    const start = performance.now();
-    if (overview && (run.live && panel.follows ? start >= due : state !== shown)) {
+    const state = `${overview?.read} ${run.live}`;
+    if (!overview) return;
+    if (panel.follows) {
+      const isAway = document.hidden || (isSlow && !run.live && !document.hasFocus());
+      if (!following && !isAway && performance.now() >= due) follow(panel, overview);
+    } else if (state !== shown) {
       shown = state;
-      due = Infinity;
-      panel
-        .refresh(run, overview)
-        .catch(fail)
-        .finally(() => (due = start + REST_FACTOR * (performance.now() - start)));
+      refreshTab(panel, overview);
     }
+  }
+
+  /** @type {(panel: Panel, overview: Overview) => Promise<void>} */
+  async function refreshTab(panel, overview) {
+    try {
+      await panel.refresh(run, overview);
+      fill(tabFailure);
+    } catch (cause) {
+      fill(tabFailure, messageOf(cause));
+      shown = "";
+    }
+  }
+
+  /** @type {(panel: Panel, overview: Overview) => Promise<void>} */
+  async function follow(panel, overview) {
+    const start = performance.now();
+    following = true;
+    due = Infinity;
+    await refreshTab(panel, overview);
+    const millis = performance.now() - start;
+    following = false;
+    isSlow = millis > SLOW_MILLIS;
+    if (due === 0) refresh();
+    else due = start + REST_FACTOR * millis;
   }
 
   function fail(/** @type {unknown} */ cause) {
     fill(failure, messageOf(cause));
-    shown = "";
     finished = false;
   }
 
@@ -114,9 +152,10 @@ export function runView(/** @type {Run} */ run) {
       overview = await call("overview", { run: run.id });
       fill(failure);
       fill(figures, ...totals(overview));
+      fill(ports, ...(live ? overview.published.map(portLink) : []));
       refresh();
     } while (overview.read < overview.size && !life.signal.aborted);
-    finished = !live && shown !== "";
+    finished = !live;
     if (verifiedLive !== live && !life.signal.aborted) verify(live).catch(fail);
   }
 
@@ -129,29 +168,50 @@ export function runView(/** @type {Run} */ run) {
   }
 
   return {
-    id: run.id,
     element: el(
       "article",
       {},
-      el("header", {}, el("div", {}, el("h1", {}, run.command || run.id), facts), stopper),
+      el(
+        "header",
+        {},
+        el("div", {}, marks, el("h1", {}, run.command || run.id), facts, ports),
+        undoer,
+        stopper,
+      ),
       trouble,
       failure,
+      tabFailure,
       figures,
       panels.element(verdict),
     ),
     close: () => life.abort(),
-
-    /** @type {(now: Run, unreachable: string | undefined) => void} */
-    update(now, unreachable) {
+    focus: panels.focus,
+    update(reply) {
+      const now = reply.runs.find(({ id }) => id === run.id) ?? run;
+      const unreachable = reply.waiting.find((waiting) => waiting.run === run.id)?.trouble;
+      if (now.live !== run.live) due = 0;
       run = now;
-      const end = run.live ? Date.now() : Date.parse(run.ended ?? "");
-      const span = end - Date.parse(run.started ?? "");
-      const words = [run.project, day(run.started), isNaN(span) ? "" : duration(span), run.id];
-      if (!facts.hasChildNodes()) facts.append(el("span"), ...words.map(() => el("span")));
-      [stateOf(run), ...words].forEach((fact, i) => fill(facts.children[i], fact));
+      fill(
+        marks,
+        stateOf(run),
+        el("span.place", {}, run.place),
+        branchOf(run),
+        ...marksOf(run, reply),
+      );
+      const words = [
+        day(run.started),
+        elapsed(run),
+        run.id,
+        run.folder !== run.place && run.folder,
+      ];
+      if (!facts.hasChildNodes()) facts.append(...words.map(() => el("span")));
+      words.forEach((fact, i) => fill(facts.children[i], fact));
       fill(trouble, unreachable && messageOf(unreachable));
       stopper.hidden = !run.live;
-      if (!reading && !finished) {
+      undoer.hidden = run.live;
+      if (finished) {
+        refresh();
+      } else if (!reading) {
         reading = true;
         read()
           .catch(fail)

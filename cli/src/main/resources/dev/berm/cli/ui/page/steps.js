@@ -8,7 +8,7 @@ import { named } from "./named.js";
 import { attempt } from "./notice.js";
 import { undoButton } from "./undo.js";
 
-/** @import {Panel, Step} from "./types.js" */
+/** @import {Panel, Run, Step} from "./types.js" */
 
 const STEPS_AT_A_TIME = 100;
 
@@ -16,10 +16,10 @@ const STEPS_AT_A_TIME = 100;
 const lines = (/** @type {string} */ text) =>
   text.split("\n").flatMap((line, i) => (i ? [new Text("\n"), line] : [line]));
 
-function stepRow(/** @type {string} */ run, /** @type {Step} */ { number }) {
+function stepRow(/** @type {Run} */ run, /** @type {Step} */ { number }) {
   const title = el("div");
   const body = el("div");
-  const back = undoButton("Back to here…", run, number);
+  const back = undoButton("Back to here…", run, { step: number }, "");
   back.ariaLabel = `Go back to the end of step ${number}`;
   return {
     element: el("div.step", {}, el("strong", {}, `${number}`), title, back, body),
@@ -36,11 +36,17 @@ function stepRow(/** @type {string} */ run, /** @type {Step} */ { number }) {
   };
 }
 
-/** @type {(run: string) => Panel} */
+/** @type {(run: Run) => Panel} */
 export function steps(run) {
   let wanted = STEPS_AT_A_TIME;
   const tally = el("span");
-  const toolbar = el("div.toolbar", {}, tally, el("span.status"), undoButton("Undo all…", run, 0));
+  const toolbar = el(
+    "div.toolbar",
+    {},
+    tally,
+    el("span.status"),
+    undoButton("Undo all…", run, { step: 0 }, "danger"),
+  );
   const list = el("div");
   const empty = el("p.empty");
   const more = button("Show earlier steps", () => {
@@ -56,7 +62,7 @@ export function steps(run) {
   toolbar.hidden = more.hidden = true;
 
   async function load() {
-    const { steps, total } = await call("steps", { run, count: wanted });
+    const { steps, total } = await call("steps", { run: run.id, count: wanted });
     show(steps.map((step) => ({ ...step, latest: step.number === total })));
     fill(tally, count(total, "step"));
     fill(empty, !total && "No steps. Only changes made in place have them.");

@@ -36,6 +36,7 @@ export function tabs(panels, changed) {
   show();
   return {
     current: () => panels[current],
+    focus: () => buttons[names.indexOf(current)].focus({ preventScroll: true }),
     element: (/** @type {Element} */ beside) =>
       el("div", {}, el("div.tabs", {}, list, beside), ...names.map((name) => panels[name].element)),
   };

@@ -2,18 +2,19 @@
 
 import { call } from "./api.js";
 import { chart } from "./chart.js";
-import { button, el, enable, fill, keyed } from "./dom.js";
+import { button, el, enable, fill, isTyping, keyed } from "./dom.js";
 import { eventRow } from "./eventrow.js";
+import { zone } from "./format.js";
 import { attempt } from "./notice.js";
 
-/** @import {Entry, Panel} from "./types.js" */
+/** @import {Entry, Panel, Run} from "./types.js" */
 
 const PAGE = 100;
 const TYPING_MILLIS = 200;
 
 const option = (/** @type {string} */ value, label = value) => el("option", { value }, label);
 
-/** @type {(run: string, closed: AbortSignal) => Panel} */
+/** @type {(run: Run, closed: AbortSignal) => Panel} */
 export function timeline(run, closed) {
   const query = el("input", {
     type: "search",
@@ -63,7 +64,14 @@ export function timeline(run, closed) {
   /** Puts the matches of a stretch before those that are shown. A later search abandons this one. */
   async function search(/** @type {number} */ from, /** @type {number | undefined} */ to) {
     const mine = ++generation;
-    const filter = { run, from, query: query.value, kind: kind.value, verdict: verdict.value };
+    const filter = {
+      run: run.id,
+      zone: zone(run.started),
+      from,
+      query: query.value,
+      kind: kind.value,
+      verdict: verdict.value,
+    };
     const kept = events;
     /** @type {Entry[]} */
     const found = [];
@@ -132,7 +140,7 @@ export function timeline(run, closed) {
   addEventListener(
     "keydown",
     (event) => {
-      if (event.key === "/" && !element.hidden && !(event.target instanceof HTMLInputElement)) {
+      if (event.key === "/" && !element.hidden && !isTyping(event)) {
         event.preventDefault();
         query.select();
       }

@@ -6,22 +6,34 @@ import { button, el, enable } from "./dom.js";
 import { count } from "./format.js";
 import { named } from "./named.js";
 import { attempt } from "./notice.js";
+import { origin } from "./origin.js";
 
-/** @import {Named} from "./types.js" */
+/** @import {Named, Run} from "./types.js" */
+/**
+ * The last step that stays, which is 0 for none; or the latest apply, and failing that all steps.
+ *
+ * @typedef {{step?: number, latest?: true}} Extent
+ */
 
 const warning = (/** @type {string} */ heading, /** @type {Named} */ files) =>
   files.total > 0 && el("div.banner.warn", {}, el("strong", {}, heading), named(files));
 
 /** Resolves to what there is to say. */
-async function undo(/** @type {string} */ run, /** @type {number} */ step) {
-  const { seen, plain, changed, unsaved } = await call("undoable", { run, step });
+async function undo(/** @type {Run} */ run, /** @type {Extent} */ extent) {
+  const request = { run: run.id, ...extent };
+  const { seen, apply, plain, changed, unsaved } = await call("undoable", request);
   const conflicts = changed.total + unsaved.total;
   if (plain.total + conflicts === 0) return "There is nothing left to undo.";
   const rest = el("input", { type: "checkbox", required: "" });
   const agreed = await confirm(
-    step ? `Go back to the end of step ${step}?` : "Undo the whole run?",
+    extent.step
+      ? `Go back to the end of step ${extent.step}?`
+      : apply
+        ? "Undo the latest apply?"
+        : "Undo the whole run?",
     "Undo",
     "danger",
+    origin(run),
     el(
       "p",
       {},
@@ -34,24 +46,25 @@ async function undo(/** @type {string} */ run, /** @type {number} */ step) {
     conflicts > 0 &&
       el("label", {}, rest, "Leave those and what depends on them, and undo the rest"),
   );
-  if (agreed) return (await call("undo", { run, step, seen, rest: rest.checked })).said.join(" ");
+  if (agreed) return (await call("undo", { ...request, seen, rest: rest.checked })).said.join(" ");
 }
 
 /**
  * @param {string} label
- * @param {string} run
- * @param {number} step the last that stays, or 0 for none
+ * @param {Run} run
+ * @param {Extent} extent
+ * @param {string} style
  * @param {() => Promise<void>} [reload]
  */
-export function undoButton(label, run, step, reload) {
+export function undoButton(label, run, extent, style, reload) {
   const element = button(
     label,
     async () => {
       enable(element, false);
-      await attempt(() => undo(run, step).finally(reload));
+      await attempt(() => undo(run, extent).finally(reload), run);
       enable(element, true);
     },
-    step ? "" : "danger",
+    style,
   );
   return element;
 }
