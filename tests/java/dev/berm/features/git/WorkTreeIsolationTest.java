@@ -167,14 +167,18 @@ class WorkTreeIsolationTest extends KernelFixture {
     assertThat(confined(plain, "--write", home.toString()).out()).isEqualTo("done\n");
     CommandResult reviewed =
         confined(
-            attempts + "git branch -f side $N; git commit -q --allow-empty -m reviewed; " + read,
+            attempts
+                + "git branch -f side $N; git stash drop -q; git config branch.main.merge refs/heads/a\n"
+                + "git commit -q --allow-empty -m reviewed; "
+                + read,
             "--worktree",
             "a",
             "--review",
             "--read",
             home.toString());
     assertThat(reviewed.out()).isEmpty();
-    assertThat(reviewed.err()).contains("refs/heads/side is never applied");
+    assertThat(reviewed.err())
+        .contains("refs/heads/side is never applied", "refs/stash is never", "config is never");
     berm("apply", "--protected").ok();
     assertThat(outside("git log -1 --format=%s a; git rev-parse -q --verify mine > /dev/null"))
         .isEqualTo("reviewed");

@@ -46,7 +46,8 @@ class WorkTreeTest extends KernelFixture {
     assertThat(first.err())
         .containsPattern("branch fix/a has 1 commit that main lacks; .*fix\\+a\nberm: +\\w+ one\n");
     String run = first.err().replaceFirst("(?s).*berm undo (\\S+)\n", "$1");
-    assertThat(confined(COMMIT + "two", "--worktree", "fix/a").err()).contains("2 commits");
+    String stash = "echo x > file && git stash -q && git stash drop -q && ";
+    assertThat(confined(stash + COMMIT + "two", "--worktree", "fix/a").err()).contains("2 commits");
     assertThat(berm("diff").ok()).contains("+" + tree);
     berm("undo").ok();
     assertThat(unconfined("git log --format=%s fix/a").ok()).isEqualTo("one\nfirst");

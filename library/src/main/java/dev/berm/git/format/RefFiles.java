@@ -10,7 +10,7 @@ import java.util.Optional;
 /** The names of the files in which a git folder stores refs, and the syntax of a loose ref. */
 public final class RefFiles {
   public static final String HEAD = "HEAD";
-  public static final String BRANCHES = "refs/heads/";
+
   public static final String STASH = "refs/stash";
   public static final String PACKED = "packed-refs";
   public static final String LOGS = "logs/";

@@ -25,7 +25,7 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
   /** Large parts of a git folder, which hold no other git folder. */
   private static final Set<String> STORES = Set.of("objects", "refs", "logs", "hooks", "lfs");
 
-  private static final String ON_BRANCH = RefFiles.SYMBOLIC + RefFiles.BRANCHES;
+  private static final String ON_BRANCH = RefFiles.SYMBOLIC + BranchName.PREFIX;
 
   public static Optional<Repository> at(FilePath workTree) {
     FilePath git = ResolvedPath.real(workTree.child(".git"));

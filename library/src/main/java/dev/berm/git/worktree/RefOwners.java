@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.BranchName;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.format.PackedRefs;
 import dev.berm.git.format.RefFiles;
@@ -78,7 +79,7 @@ public final class RefOwners {
    */
   public boolean mayChange(String ref, Optional<String> now, NavigableMap<String, String> stored) {
     if (own.isEmpty()) {
-      return !ref.startsWith(RefFiles.BRANCHES) || owner(ref, now).isEmpty() || isUsers(ref);
+      return !ref.startsWith(BranchName.PREFIX) || owner(ref, now).isEmpty() || isUsers(ref);
     }
     if (!ref.startsWith("refs/") || SharedNames.is("ref", ref) || isUsers(ref)) {
       return false;
@@ -96,8 +97,8 @@ public final class RefOwners {
   }
 
   private Optional<String> owner(String ref, Optional<String> now) {
-    if (ref.startsWith(RefFiles.BRANCHES) && exists(ref.substring(RefFiles.BRANCHES.length()))) {
-      return Optional.of(ref.substring(RefFiles.BRANCHES.length()));
+    if (ref.startsWith(BranchName.PREFIX) && exists(ref.substring(BranchName.PREFIX.length()))) {
+      return Optional.of(ref.substring(BranchName.PREFIX.length()));
     }
     List<String> record = read(record(ref));
     return now.filter(value -> record.lastIndexOf(value) > 0 && exists(record.getFirst()))
@@ -109,13 +110,13 @@ public final class RefOwners {
   }
 
   private boolean isUsers(String ref) {
-    return ref.startsWith(RefFiles.BRANCHES)
-        && folder.isCheckedOutByUser(ref.substring(RefFiles.BRANCHES.length()));
+    return ref.startsWith(BranchName.PREFIX)
+        && folder.isCheckedOutByUser(ref.substring(BranchName.PREFIX.length()));
   }
 
   /** Git tries NAME, refs/NAME and refs/tags/NAME before it tries the branch of that name. */
   boolean namesBranch(String name, NavigableMap<String, String> stored) {
-    String branch = RefFiles.BRANCHES + name;
+    String branch = BranchName.PREFIX + name;
     return stored.containsKey(branch) || loose(branch).isPresent();
   }
 
@@ -143,7 +144,7 @@ public final class RefOwners {
       throws IOException {
     if (own.isPresent()
         && !SharedNames.is("open", ref)
-        && !ref.equals(RefFiles.BRANCHES + own.get())) {
+        && !ref.equals(BranchName.PREFIX + own.get())) {
       if (after.isPresent()) {
         write(ref, before.orElse("") + "\n" + after.get());
       } else {
@@ -232,6 +233,6 @@ public final class RefOwners {
 
   private boolean ownsBranch(String name) throws IOException {
     RefStore refs = RefStore.of(folder.common);
-    return mayChange(RefFiles.BRANCHES + name, refs.value(RefFiles.BRANCHES + name), refs.values());
+    return mayChange(BranchName.PREFIX + name, refs.value(BranchName.PREFIX + name), refs.values());
   }
 }

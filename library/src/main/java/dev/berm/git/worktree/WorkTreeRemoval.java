@@ -6,7 +6,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
-import dev.berm.git.format.RefFiles;
+import dev.berm.git.format.BranchName;
 import dev.berm.git.format.Repository;
 import dev.berm.git.provenance.OwnRemotes;
 import dev.berm.os.NoFollowDirs;
@@ -77,9 +77,9 @@ public final class WorkTreeRemoval {
                 "--count",
                 "--ignore-missing",
                 "HEAD",
-                RefFiles.BRANCHES + name,
+                BranchName.PREFIX + name,
                 "--glob=refs/worktree/*",
-                "^" + RefFiles.BRANCHES + base.get(),
+                "^" + BranchName.PREFIX + base.get(),
                 "--")
             .strip();
     return unmerged.equals("0")

@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.BranchName;
+import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.Repository;
@@ -21,6 +22,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.state.WorkTreeFolder;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
@@ -52,8 +54,15 @@ public final class WorkTrees {
     this.project = Project.at(host, folder.workTree(name));
   }
 
-  private static String checked(String name) {
-    boolean plain = !name.isEmpty() && name.length() <= MAX_NAME && BranchName.isPlain(name);
+  static String checked(String name) {
+    // Git would take the others for an option, another ref or an id.
+    boolean plain =
+        name.length() <= MAX_NAME
+            && RefFiles.isName(BranchName.PREFIX + name)
+            && !name.startsWith("-")
+            && !name.startsWith("refs/")
+            && !name.equalsIgnoreCase(RefFiles.HEAD)
+            && !GitObjects.isId(name);
     for (int i = 0; plain && i < name.length(); i++) {
       plain = Character.isLetterOrDigit(name.charAt(i)) || "._-/".indexOf(name.charAt(i)) >= 0;
     }
@@ -128,7 +137,7 @@ public final class WorkTrees {
           git.run(gitFolder, "worktree", "remove", root); // the user has deleted its folder
         }
       }
-      if (RefStore.of(source.commonFolder()).value(RefFiles.BRANCHES + name).isPresent()) {
+      if (RefStore.of(source.commonFolder()).value(BranchName.PREFIX + name).isPresent()) {
         git.run(gitFolder, "worktree", "add", "--quiet", "--no-checkout", root, name);
       } else {
         git.run(gitFolder, "worktree", "add", "--quiet", "--no-checkout", "-b", name, root, "HEAD");
@@ -149,8 +158,17 @@ public final class WorkTrees {
     boolean ownAddresses =
         remotes.changed().isEmpty() && !(lfs && hasSandboxsLfsConfig(git, made, granted));
     git.allowDownloads(ownAddresses);
+    // By default git writes one file at a time, and 0 gives it a worker for each core.
+    List<String> workers = remotes.values("checkout.workers");
     git.run(
-        made.gitFolder(), git.inWorkTree("reset", "--hard", "--quiet", "--no-recurse-submodules"));
+        made.gitFolder(),
+        git.inWorkTree(
+            "-c",
+            "checkout.workers=" + (workers.isEmpty() ? "0" : workers.getLast()),
+            "reset",
+            "--hard",
+            "--quiet",
+            "--no-recurse-submodules"));
     if (lfs && !ownAddresses) {
       diagnostics.report(
           "no LFS file was downloaded, since a sandbox wrote a remote or .lfsconfig; check those, then run \"git lfs pull\" in "

@@ -45,7 +45,7 @@ public final class OverlayDiff {
     changes.sort(PathChange.BY_PATH);
     git.addChanges(changes);
     notes.addAll(git.notes());
-    for (FilePath path : ForeignGitChanges.remove(store, changes)) {
+    for (FilePath path : ForeignGitChanges.remove(git, changes)) {
       notes.add(path + " is never applied: it belongs to another work tree or its branch");
     }
   }
