@@ -180,6 +180,7 @@ class PageTest extends UiFixture {
         "the other run is let through", () -> web.requests().contains("GET /once"));
     page.click("[aria-label='Run " + otherId + "'] .title").tab("Hosts");
     page.see(".decision", "the run ended with no answer").fits();
+    page.tab("Timeline").see(".event .host", "a-rather-long-name").fits();
 
     page.choose("Lasting answers").see(".rows", "in ~/work/app").fits();
     page.choose("Take back allowed.test:80 in ~/work/app").fits().choose("Take back");

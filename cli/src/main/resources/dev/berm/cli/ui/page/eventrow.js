@@ -18,12 +18,24 @@ function listed(fields) {
   return el("dl.fields", {}, ...rows);
 }
 
+/** Marks the host's name, which a narrow row would else break at a hyphen. */
+function withHost(/** @type {string} */ words, /** @type {unknown} */ host) {
+  if (typeof host !== "string" || !host.includes("-")) return [words];
+  return words.split(host).flatMap((part, i) => (i ? [el("span.host", {}, host), part] : [part]));
+}
+
 /** @param {import("./types.js").Entry} entry */
 export function eventRow({ word, words, fields }) {
   const element = el(
     "details.event",
     {},
-    el("summary", {}, el("time", {}, clock(fields.time)), badge(word), el("code", {}, words)),
+    el(
+      "summary",
+      {},
+      el("time", {}, clock(fields.time)),
+      badge(word),
+      el("code", {}, ...withHost(words, fields.host)),
+    ),
   );
   element.addEventListener("toggle", () => element.append(listed(fields)), { once: true });
   return { element };

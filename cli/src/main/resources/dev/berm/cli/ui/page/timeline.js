@@ -127,7 +127,17 @@ export function timeline(run, closed) {
     "section",
     {},
     activity.element,
-    el("div.toolbar", {}, query, kind, verdict, moment, fresh, status, newer, older),
+    el(
+      "div.toolbar",
+      {},
+      query,
+      kind,
+      verdict,
+      moment,
+      fresh,
+      status,
+      el("div.actions", {}, newer, older),
+    ),
     list,
   );
   moment.hidden = fresh.hidden = true;
