@@ -5,6 +5,7 @@
 
 #include "command.h"
 #include "common/fd.h"
+#include "common/keyboard_signals.h"
 #include "common/process.h"
 #include "confine.h"
 #include "gate/gate.h"
@@ -49,7 +50,7 @@ bool has_subreapers(void) {
 }
 
 static bool set_up(int channel) {
-  return block_all_signals() && separate_from_other_commands() &&
+  return block_all_signals() && restore_keyboard_signals() && separate_from_other_commands() &&
          dup3(channel, CHANNEL_FD, O_CLOEXEC) >= 0 &&
          syscall(NR_CLOSE_RANGE, renumber_gate_fds(CHANNEL_FD + 1), INT32_MAX, 0) == 0 &&
          setsid() >= 0 && (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !has_subreapers()) &&

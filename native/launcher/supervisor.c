@@ -3,6 +3,7 @@
 #include "client/job.h"
 #include "client/run.h"
 #include "client/system.h"
+#include "common/keyboard_signals.h"
 #include "fail.h"
 #include "jvm.h"
 
@@ -83,6 +84,7 @@ int run_detached(char **words, char *property) {
     dup2(output[1], STDOUT_FILENO);
     // Whoever waits for the end of a pipe that the shell left open would wait for the sandbox.
     close_from(3);
+    restore_keyboard_signals();
     char **command = prepare_jvm(words, property); // here, since the parent may start another JVM
     execv(command[0], command);
     require_started(0, command);

@@ -5,6 +5,7 @@
 
 #include "children.h"
 #include "command.h"
+#include "common/keyboard_signals.h"
 #include "macos/common/darwin.h"
 #include "macos/common/posix.h"
 
@@ -88,7 +89,7 @@ int run_reaper(int channel) {
       {"discard", 1, 1, discard},        {0},
   };
   if (prepare_fd(dup2(channel, CHANNEL_FD), false) < 0 || close_from(CHANNEL_FD + 1) < 0 ||
-      setsid() < 0) {
+      setsid() < 0 || !restore_keyboard_signals()) {
     return 125;
   }
   source[CHANNEL] = (struct pollfd){CHANNEL_FD, POLLIN, 0};

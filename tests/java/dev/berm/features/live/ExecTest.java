@@ -126,6 +126,8 @@ class ExecTest extends LiveFixture {
 
   @Test
   void signalsToTheClientReachTheCommand() throws Exception {
+    wrapper.addAll(
+        List.of("/usr/bin/env", "--ignore-signal=INT,QUIT")); // as in a script's "berm up &"
     up();
     wrapper.addAll(List.of("/usr/bin/env", "--default-signal"));
     for (String name : List.of("TERM", "INT", "HUP", "QUIT", "USR1", "USR2")) {
