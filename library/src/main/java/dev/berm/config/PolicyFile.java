@@ -7,6 +7,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.state.BomDecoder;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;

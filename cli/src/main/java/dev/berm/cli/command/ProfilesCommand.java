@@ -3,7 +3,6 @@ package dev.berm.cli.command;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
-import dev.berm.config.BomDecoder;
 import dev.berm.config.DidYouMean;
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
@@ -18,6 +17,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.policy.toolchain.ToolchainSettings;
 import dev.berm.session.RunRequest;
+import dev.berm.state.BomDecoder;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;

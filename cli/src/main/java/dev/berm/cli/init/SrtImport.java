@@ -1,7 +1,6 @@
 package dev.berm.cli.init;
 
 import dev.berm.BermException;
-import dev.berm.config.JsonFile;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
@@ -10,6 +9,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.JsonFile;
 import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

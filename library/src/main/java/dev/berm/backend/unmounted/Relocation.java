@@ -19,7 +19,6 @@ import dev.berm.git.GitLocations;
 import dev.berm.git.format.GitConfig;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.policy.plan.SshConfig;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -220,7 +219,7 @@ final class Relocation {
       return "";
     }
     String lists = "UserKnownHostsFile=\"" + home + "/.known_hosts\" \"" + known + '"';
-    String config = moved.get(SshConfig.INSIDE.toString());
+    String config = moved.get("/etc/ssh/ssh_config");
     List<String> command = new ArrayList<>(List.of("ssh", "-o", lists));
     if (config != null) {
       command.addAll(List.of("-F", config));

@@ -20,7 +20,7 @@ import java.util.Set;
 
 /** The harmless part of the user's ~/.ssh/config, with its includes. */
 public final class SshConfig {
-  public static final FilePath INSIDE = FilePath.of("/etc/ssh/ssh_config");
+  static final FilePath INSIDE = FilePath.of("/etc/ssh/ssh_config");
   private static final int MAX_FILES = 256;
   private static final int MAX_DEPTH = 16;
 

@@ -1,4 +1,4 @@
-package dev.berm.config;
+package dev.berm.state;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

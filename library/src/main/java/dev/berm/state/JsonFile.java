@@ -1,9 +1,8 @@
-package dev.berm.config;
+package dev.berm.state;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
-import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.Map;
 
