@@ -16,19 +16,33 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** The web page, in Chromium. */
 @OneUser
 class PageTest extends UiFixture {
   private static final String MARKUP = "<img src=x onerror=alert(1)><b>bold";
 
-  private Browser page;
+  private static Browser page;
   private String link;
 
+  @BeforeAll
+  static void startBrowser(@TempDir Path home) throws IOException {
+    page = new Browser(home);
+  }
+
+  @AfterAll
+  static void endBrowser() throws Exception {
+    page.close();
+  }
+
   private void open(String options) throws Exception {
-    page = closing(new Browser(Files.createDirectory(base.resolve("browser"))));
+    page.step("renew");
+    page.step("hasten");
     link = serve(options);
     page.step("open", link);
   }
