@@ -8,6 +8,7 @@ import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.LiveRuleEditor;
 import dev.berm.policy.LiveGrant;
 import dev.berm.session.control.RunControl;
+import dev.berm.session.detach.DetachedRun;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.journal.Checkpoint;
@@ -85,6 +86,11 @@ public final class Run {
   /** {@return whether it has not ended} */
   public boolean isLive() {
     return exit.isEmpty() && log.isRunning();
+  }
+
+  /** {@return whether it was started with {@code --detach}} */
+  public boolean isDetached() {
+    return new DetachedRun(log).exists();
   }
 
   /** {@return the file of its audit log, which has one JSON object a line} */

@@ -8,11 +8,9 @@ import dev.berm.session.detach.DetachedRun;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
-import dev.berm.workspace.overlay.ChangeStore;
-import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.journal.RunLookup;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -76,14 +74,7 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
 
   /** The runs of a project whose changes are neither applied nor discarded. */
   private Set<String> holding(String root) {
-    Project project = Project.at(host, FilePath.of(root));
-    Set<String> runs = new HashSet<>();
-    for (String name : ChangeStore.names(project)) {
-      if (ChangeStore.isWaiting(project, name)) {
-        runs.addAll(ChangeStoreLookup.runsOf(project, name));
-      }
-    }
-    return runs;
+    return RunLookup.holding(Project.at(host, FilePath.of(root))).keySet();
   }
 
   private static Map<String, Object> describe(RunLog run, Function<String, Set<String>> holding) {

@@ -4,10 +4,8 @@ import dev.berm.os.Ellipsis;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.journal.RunJournal;
+import dev.berm.workspace.journal.RunLookup;
 import dev.berm.workspace.journal.RunStep;
-import dev.berm.workspace.overlay.ChangeStore;
-import dev.berm.workspace.overlay.ChangeStoreLookup;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +16,7 @@ final class RunProgress {
   private static final int MAX_COMMAND = 300;
 
   private final BackgroundCache<Map<String, Object>> journals = new BackgroundCache<>(Map.of());
-  private final BackgroundCache<Map<String, String>> holdings = new BackgroundCache<>(Map.of());
+  private final BackgroundCache<Map<String, Boolean>> holdings = new BackgroundCache<>(Map.of());
   private final Object changesLock;
 
   /** Without the lock, a store that another request has open would count as holding changes. */
@@ -40,7 +38,8 @@ final class RunProgress {
   Optional<String> held(Runs.Entry run) {
     return run.project()
         .map(project ->
-            holdings.get(project.root().toString(), false, () -> holding(project)).get(run.id()));
+            holdings.get(project.root().toString(), false, () -> holding(project)).get(run.id()))
+        .map(undone -> undone ? "undone" : "held");
   }
 
   void changed(Runs.Entry run) {
@@ -56,16 +55,9 @@ final class RunProgress {
         "changed", journal.flatMap(RunJournal::summary).orElse(null));
   }
 
-  private Map<String, String> holding(Project project) {
-    Map<String, String> runs = new HashMap<>();
-    for (String name : ChangeStore.names(project)) {
-      synchronized (changesLock) {
-        if (ChangeStore.isWaiting(project, name)) {
-          String why = ChangeStoreLookup.isOfUndo(name) ? "undone" : "held";
-          ChangeStoreLookup.runsOf(project, name).forEach(run -> runs.putIfAbsent(run, why));
-        }
-      }
+  private Map<String, Boolean> holding(Project project) {
+    synchronized (changesLock) {
+      return RunLookup.holding(project);
     }
-    return runs;
   }
 }

@@ -8,7 +8,6 @@ import dev.berm.audit.RunLog;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.os.Ellipsis;
-import dev.berm.session.detach.DetachedRun;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -136,7 +135,7 @@ public final class Runs {
               "status",
               exit.get("status"),
               "detached",
-              live && new DetachedRun(new RunLog(run.id(), FilePath.of(run.logFile()))).exists(),
+              live && run.isDetached(),
               "signal",
               exit.get("signal"),
               "limits",

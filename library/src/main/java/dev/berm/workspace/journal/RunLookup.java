@@ -11,7 +11,9 @@ import dev.berm.state.WorkTreeFolder;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -124,5 +126,17 @@ public final class RunLookup {
               .formatted(runs.isEmpty() ? "no run" : "more than one run", start));
     }
     return runs.iterator().next();
+  }
+
+  /** The runs that hold changes, each with whether an undo took those changes away. */
+  public static Map<String, Boolean> holding(Project project) {
+    Map<String, Boolean> runs = new HashMap<>();
+    for (String name : ChangeStore.names(project)) {
+      if (ChangeStore.isWaiting(project, name)) {
+        boolean undone = ChangeStoreLookup.isOfUndo(name);
+        ChangeStoreLookup.runsOf(project, name).forEach(run -> runs.putIfAbsent(run, undone));
+      }
+    }
+    return runs;
   }
 }
