@@ -28,7 +28,7 @@ import java.util.function.Supplier;
 
 /**
  * Finds what would be lost with one of Berm's work trees, and removes it. Hold its {@link
- * WorkTreeLock} throughout.
+ * dev.berm.state.WorkTreeLock} throughout.
  */
 public final class WorkTreeRemoval {
   /** In the work tree's git folder, each of these holds work, or says that the user needs it. */
