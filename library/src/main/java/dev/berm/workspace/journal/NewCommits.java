@@ -36,8 +36,10 @@ final class NewCommits {
             new ArrayDeque<>(update.after().filter(GitObjects::isId).stream().toList());
         while (!next.isEmpty() && seen.size() < MAX_COMMITS) {
           String id = next.pop();
-          if (reader.edits.containsKey(store.child(id.substring(0, 2)).child(id.substring(2)))
-              && seen.add(id)) {
+          // A gc also deletes the loose objects of earlier commits.
+          PathEdit object =
+              reader.edits.get(store.child(id.substring(0, 2)).child(id.substring(2)));
+          if (object != null && !object.history().getFirst().before.exists() && seen.add(id)) {
             Optional<Commit> commit = objects.commit(id);
             commit.ifPresent(found::add);
             commit.map(Commit::parents).ifPresent(next::addAll);
