@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.MessagesModel;
+import dev.berm.harness.MockForge;
 import dev.berm.harness.MockModel;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.RunningCommand;
@@ -13,6 +14,7 @@ import dev.berm.harness.WebServer;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
@@ -119,6 +121,41 @@ class ClaudeCodeAtWorkTest extends TeamProjectFixture {
                 .ok())
         .isEqualTo("feature");
     assertThat(read(".claude/worktrees/feat/" + SETTINGS)).isEqualTo(FIRST);
+  }
+
+  @Test
+  void detachedInAWorkTreeItPushesItsBranchWhileTheUserCommits() throws Exception {
+    MockForge forge = new MockForge(this);
+    String server =
+        "127.0.0.1:" + closing(new WebServer(WebServer.LOOPBACK, 0, forge::serveGit)).port();
+    Path remote = forge.create("app.git");
+    write("~/.git-credentials", "http://user:" + MockForge.TOKEN + "@" + server + "\n");
+    unconfined(
+            "git config --global credential.helper store && git remote set-url origin http://"
+                + server
+                + "/app.git")
+        .ok();
+    model.willRun(
+        "echo two >code && git commit -qam agent && git branch ready",
+        "until git log --format=%s main | grep -q user; do sleep 0.05; done",
+        "git gc -q && git push -q origin fix",
+        "git push origin HEAD:main; git branch -D main; true");
+    options += " --detach --worktree fix --push fix";
+    closing(() -> berm("stop"));
+    claude("").finish().ok();
+    RunningCommand.until("the agent's commit", () -> Files.exists(path(".git/refs/heads/ready")));
+    unconfined("echo mine >mine && git add mine && git commit -qm user").ok();
+
+    CommandResult result = berm("attach", "fix");
+    assertThat(result.ok() + result.err())
+        .contains(MockModel.LAST_WORDS, "made 1 commit", "branch fix");
+    assertThat(model.toolResults()).hasSize(4).noneMatch(text -> text.contains("Exit code"));
+    assertThat(model.toolResults().getLast()).contains("[remote rejected] HEAD -> main");
+    String tips =
+        "git for-each-ref --format='%(refname:short) %(subject)' refs/heads/fix refs/heads/main";
+    assertThat(unconfined("cd " + remote + " && " + tips).ok()).isEqualTo("fix agent\nmain first");
+    assertThat(unconfined("git fsck --no-dangling && cat code && " + tips).ok())
+        .isEqualTo("one\nfix agent\nmain user");
   }
 
   private void willEditSettings() {
