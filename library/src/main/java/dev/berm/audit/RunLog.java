@@ -17,7 +17,6 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.time.DateTimeException;
 import java.time.Instant;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -41,7 +40,7 @@ public record RunLog(String id, FilePath file) {
     return begun(host).stream()
         .filter(run ->
             Stat.exists(run.file) || Stat.exists(run.file.parent().child(AuditLog.SEAL_NAME)))
-        .sorted(Comparator.comparing(RunLog::id).reversed())
+        .sorted((one, other) -> other.id.compareTo(one.id))
         .toList();
   }
 
@@ -108,10 +107,14 @@ public record RunLog(String id, FilePath file) {
 
   /** The first event, or an empty map if the log is damaged. */
   public Map<String, Object> start() {
+    return Json.readOrEmpty(firstLine());
+  }
+
+  private byte[] firstLine() {
     try (LogTailer lines = new LogTailer(file)) {
-      return Json.readOrEmpty(lines.next().orElseGet(lines::rest));
+      return lines.next().orElseGet(lines::rest);
     } catch (IOException e) {
-      return Map.of();
+      return new byte[0];
     }
   }
 
@@ -128,8 +131,13 @@ public record RunLog(String id, FilePath file) {
     }
   }
 
+  /**
+   * By the text, as the JSON parser would delay a live grant by 20 ms. Quotes in values are
+   * escaped.
+   */
   public boolean isOf(FilePath project) {
-    return project.toString().equals(start().get("project"));
+    return new String(firstLine(), UTF_8)
+        .contains(",\"project\":".concat(Json.write(project.toString())));
   }
 
   /** Whether it ran in the project, or in another work tree of the same repository. */

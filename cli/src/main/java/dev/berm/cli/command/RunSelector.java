@@ -60,33 +60,31 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
    */
   Run live(Optional<String> name) {
     Project project = Project.at(host, Project.locate(host, arguments.project()));
-    List<Run> named =
-        Run.all().stream()
+    List<RunLog> all = RunLog.all(host);
+    List<RunLog> running = all.stream().filter(RunLog::isRunning).toList();
+    List<RunLog> live =
+        running.stream()
             .filter(run ->
-                run.id().startsWith(name.orElse(""))
-                    || isIn(RunLog.of(host, run.id()), name.orElse(""), project))
+                name.isPresent() ? isNamed(run, name.get(), project) : run.isOf(project.root()))
             .toList();
-    List<Run> live =
-        named.stream()
-            .filter(Run::isLive)
-            .filter(run -> name.isPresent() || RunLog.of(host, run.id()).isSharedWith(project))
-            .toList();
-    List<Run> here =
-        live.stream().filter(run -> RunLog.of(host, run.id()).isOf(project.root())).toList();
-    live = name.isEmpty() && !here.isEmpty() ? here : live;
+    if (live.isEmpty() && name.isEmpty()) {
+      live = running.stream().filter(run -> run.isSharedWith(project)).toList();
+    }
     if (live.size() > 1) {
-      throw severalAreLive(live.stream().map(run -> RunLog.of(host, run.id())).toList());
+      throw severalAreLive(live);
     }
     if (live.isEmpty() && name.isEmpty()) {
       throw new BermException(
           "this project has no live run; start one, or name one from: berm runs --all");
     }
     if (live.isEmpty()) {
-      String problem = named.isEmpty() ? "no run is named \"%s\"" : "run %s has ended";
+      boolean known = all.stream().anyMatch(run -> isNamed(run, name.get(), project));
+      String problem = known ? "run %s has ended" : "no run is named \"%s\"";
       throw new BermException(
           problem.formatted(name.get()) + "; list the runs with: berm runs --all");
     }
-    return live.getFirst();
+    String id = live.getFirst().id();
+    return Run.all().stream().filter(run -> run.id().equals(id)).findFirst().orElseThrow();
   }
 
   /**
@@ -115,8 +113,9 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
     return Optional.of(meant.getFirst());
   }
 
-  private static boolean isIn(RunLog run, String workTree, Project project) {
-    return workTree.equals(run.start().get("worktree")) && run.isSharedWith(project);
+  private static boolean isNamed(RunLog run, String name, Project project) {
+    return run.id().startsWith(name)
+        || (name.equals(run.start().get("worktree")) && run.isSharedWith(project));
   }
 
   private static BermException severalAreLive(List<RunLog> runs) {
