@@ -137,6 +137,14 @@ public final class Policy {
       return add(PolicyKey.REVIEW, "true");
     }
 
+    /**
+     * Gives the sandbox a container engine of its own behind {@code DOCKER_HOST}, under this same
+     * policy. That opens more of the kernel to its commands.
+     */
+    public Builder containers() {
+      return add(PolicyKey.CONTAINERS, "true");
+    }
+
     /** Adds the text of a policy file, which can hold every setting. */
     public Builder toml(String text) {
       request = request.with(MergedSettings.parse(text, SOURCE + ".toml"));

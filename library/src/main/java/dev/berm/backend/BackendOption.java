@@ -8,11 +8,12 @@ import dev.berm.BermException;
  * @param origin the flag, or the file, line and key, with which an error message starts
  */
 public record BackendOption(String value, String origin) {
-  /** The options that exist. GPU is present only if it is switched on. */
+  /** The options that exist. GPU and CONTAINERS are present only if switched on. */
   public enum Name {
     IMAGE,
     RUNTIME,
-    GPU
+    GPU,
+    CONTAINERS
   }
 
   public BermException fault(String problem) {

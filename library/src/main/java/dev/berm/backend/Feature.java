@@ -32,6 +32,7 @@ public enum Feature {
   SEPARATION("Commands cannot trace each other"),
   REVIEW("Review"),
   TRACE("Tracing and denied commands"),
+  CONTAINERS("Containers inside"),
   CLEANUP("Nothing outlives Berm");
 
   private final String title;

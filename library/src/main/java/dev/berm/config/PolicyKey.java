@@ -40,6 +40,7 @@ public enum PolicyKey {
   IO("limits.io", "", Type.SIZE, false),
   TIMEOUT("limits.timeout", "--timeout", Type.DURATION, false),
   GPU("devices.gpu", "--gpu", Type.SWITCH, true),
+  CONTAINERS("containers.enabled", "--containers", Type.SWITCH, true),
   CLIPBOARD("terminal.clipboard", "--clipboard", Type.SWITCH, true),
   BACKEND("backend.name", "--backend", Type.TEXT, true),
   IMAGE("backend.image", "--image", Type.TEXT, true),

@@ -159,6 +159,7 @@ public final class Backends {
       case IMAGE -> settings.last(PolicyKey.IMAGE);
       case RUNTIME -> settings.last(PolicyKey.RUNTIME);
       case GPU -> settings.switchedOn(PolicyKey.GPU);
+      case CONTAINERS -> settings.switchedOn(PolicyKey.CONTAINERS);
     };
   }
 
@@ -171,6 +172,7 @@ public final class Backends {
               settings
                   .switchedOn(PolicyKey.SSH_AGENT)
                   .or(() -> settings.switchedOn(PolicyKey.GPG_AGENT));
+          case CONTAINERS -> settings.switchedOn(PolicyKey.CONTAINERS);
           case REVIEW -> settings.review();
           case SECRETS ->
               settings.last(policy.secrets().isEmpty() ? PolicyKey.HTTP : PolicyKey.SECRETS);

@@ -32,7 +32,8 @@ public record SandboxPolicyInputs(
           PolicyKey.SSH_AGENT,
           PolicyKey.GPG_AGENT,
           PolicyKey.PUSH,
-          PolicyKey.CACHE);
+          PolicyKey.CACHE,
+          PolicyKey.CONTAINERS);
 
   public SandboxPolicyInputs {
     request.requireOnly(

@@ -54,6 +54,7 @@ public final class Container implements Backend {
   public Map<Feature, String> refusals() {
     Map<Feature, String> refusals = new TreeMap<>(Guest.REFUSALS);
     refusals.put(Feature.REVIEW, "an engine makes no layer that Berm can read");
+    refusals.put(Feature.CONTAINERS, "the container has no ids to give to an engine inside it");
     refusals.put(Feature.IO, "Berm cannot check an engine's limit on disk speed");
     return refusals;
   }

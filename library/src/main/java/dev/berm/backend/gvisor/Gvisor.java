@@ -61,7 +61,9 @@ public final class Gvisor implements Backend {
 
   @Override
   public Map<Feature, String> refusals() {
-    return Guest.REFUSALS;
+    Map<Feature, String> refusals = new TreeMap<>(Guest.REFUSALS);
+    refusals.put(Feature.CONTAINERS, "rootless podman does not run on gVisor's kernel");
+    return refusals;
   }
 
   @Override

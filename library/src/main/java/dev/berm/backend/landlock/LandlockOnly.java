@@ -27,7 +27,11 @@ public final class LandlockOnly implements Backend {
 
   @Override
   public Map<Feature, String> refusals() {
-    return Map.of(Feature.REVIEW, "holding changes back needs mounts");
+    return Map.of(
+        Feature.REVIEW,
+        "holding changes back needs mounts",
+        Feature.CONTAINERS,
+        "a container engine needs namespaces and mounts");
   }
 
   @Override

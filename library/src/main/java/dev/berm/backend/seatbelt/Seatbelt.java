@@ -48,13 +48,22 @@ public final class Seatbelt implements Backend {
   @Override
   public Map<Feature, String> refusals() {
     return Map.of(
-        Feature.MEMORY, NO_LIMITS,
-        Feature.PIDS, NO_LIMITS,
-        Feature.CPUS, NO_LIMITS,
-        Feature.IO, NO_LIMITS,
-        Feature.UNIX_SOCKETS, "macOS cannot put Berm's relay in the place of a socket",
-        Feature.REVIEW, "macOS cannot put a folder under a layer",
-        Feature.TRACE, "macOS does not let Berm see system calls");
+        Feature.MEMORY,
+        NO_LIMITS,
+        Feature.PIDS,
+        NO_LIMITS,
+        Feature.CPUS,
+        NO_LIMITS,
+        Feature.IO,
+        NO_LIMITS,
+        Feature.UNIX_SOCKETS,
+        "macOS cannot put Berm's relay in the place of a socket",
+        Feature.REVIEW,
+        "macOS cannot put a folder under a layer",
+        Feature.CONTAINERS,
+        "containers need Linux",
+        Feature.TRACE,
+        "macOS does not let Berm see system calls");
   }
 
   @Override

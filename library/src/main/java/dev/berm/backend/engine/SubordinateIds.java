@@ -1,0 +1,44 @@
+package dev.berm.backend.engine;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.state.Executables;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The user's subordinate ids, and the programs that map them. No policy affects these, so they can
+ * be found before it is known.
+ */
+public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uids, IdRange gids) {
+  /** Empty if any part is missing. {@link EnginePrerequisites} then says which. */
+  public static Optional<SubordinateIds> find() {
+    Optional<FilePath> newuidmap = findProgram("newuidmap");
+    Optional<FilePath> newgidmap = findProgram("newgidmap");
+    Optional<IdRange> uids = SubidFile.ofUids().range();
+    Optional<IdRange> gids = SubidFile.ofGids().range();
+    return newuidmap.isPresent() && newgidmap.isPresent() && uids.isPresent() && gids.isPresent()
+        ? Optional.of(new SubordinateIds(newuidmap.get(), newgidmap.get(), uids.get(), gids.get()))
+        : Optional.empty();
+  }
+
+  /** Only root can install a working copy, so PATH is not searched. */
+  static Optional<FilePath> findProgram(String name) {
+    List<FilePath> folders = new ArrayList<>(List.of(FilePath.of("/run/wrappers/bin"))); // NixOS
+    folders.addAll(Executables.SYSTEM_FOLDERS);
+    for (FilePath folder : folders) {
+      ResolvedPath path = ResolvedPath.of(folder.child(name));
+      if (Stat.of(path.real()).filter(stat -> stat.isFile() && stat.owner() == 0).isPresent()) {
+        return Optional.of(path.real());
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** The kind of {@link EngineStore} that fits: its files belong to these ids. */
+  public String storeKind() {
+    return "ids-" + uids.start() + "-" + gids.start();
+  }
+}
