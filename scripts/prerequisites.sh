@@ -176,6 +176,27 @@ need_engines() {
     qemu-system-x86_64 qemu-system-x86 mmdebstrap mmdebstrap mke2fs e2fsprogs
 }
 
+# What --containers needs. Netavark and its DNS server are in no folder of PATH.
+need_rootless_podman() {
+  need_for_all podman podman crun crun newuidmap uidmap slirp4netns slirp4netns iptables iptables catatonit catatonit \
+    /usr/lib/podman/netavark netavark /usr/lib/podman/aardvark-dns aardvark-dns
+}
+
+# Builds the tests' registry and images into the cache, once for each version of their scripts, and prints the folder.
+need_registry() (
+  folder=$cache/registry/$(cat "$source/tests/sh/registry" "$source/tests/sh/postgres-entrypoint" | sha256sum | cut -c1-16)
+  mkdir -p "$folder" && exec 9>"$folder/lock" && flock 9 || exit 125
+  if [ ! -e "$folder/built" ]; then
+    consent "unpack Debian's docker-registry, BusyBox and PostgreSQL into $folder"
+    # Lists that are missing or old name versions that the mirror no longer has.
+    "$source/tests/sh/registry" "$folder" >&2 ||
+      { as_root apt-get update -qq && "$source/tests/sh/registry" "$folder"; } >&2 ||
+      fail "cannot build the tests' images; check apt's settings and the network, then try again"
+    touch "$folder/built"
+  fi
+  echo "$folder"
+)
+
 # Installs what tests/sh/cluster needs, and prints the folder of Kubernetes' programs.
 need_cluster() {
   if [ ! -x /usr/bin/containerd ]; then

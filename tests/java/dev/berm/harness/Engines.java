@@ -17,15 +17,8 @@ public final class Engines {
 
   private Engines() {}
 
-  /** Each user's store lasts as long as the tools, since filling one takes a while. */
-  private static Map<String, String> settings(User user) throws Exception {
-    // Short, since podman's own clean-up silently fails with a runroot over 50 characters.
-    Path store = KernelFixture.TOOLS.resolve("e" + user.id);
-    Map<String, String> settings =
-        Map.of(
-            "CONTAINERS_CONF", store + "/containers.conf",
-            "CONTAINERS_STORAGE_CONF", store + "/storage.conf",
-            "XDG_RUNTIME_DIR", store + "/run");
+  /** Podman's variables for a store, which is made if it is new. */
+  static Map<String, String> settings(User user, Path store) throws Exception {
     if (!Files.exists(store)) {
       Files.createDirectories(store.resolve("run"));
       Files.writeString(
@@ -52,6 +45,20 @@ public final class Engines {
           """
               .formatted(store));
       KernelFixture.asRoot("chown", "-R", user.id + ":" + user.id, store.toString());
+    }
+    return Map.of(
+        "CONTAINERS_CONF", store + "/containers.conf",
+        "CONTAINERS_STORAGE_CONF", store + "/storage.conf",
+        "XDG_RUNTIME_DIR", store + "/run");
+  }
+
+  /** Each user's store lasts as long as the tools, since filling one takes a while. */
+  private static Map<String, String> settings(User user) throws Exception {
+    // Short, since podman's own clean-up silently fails with a runroot over 50 characters.
+    Path store = KernelFixture.TOOLS.resolve("e" + user.id);
+    boolean filled = Files.exists(store);
+    Map<String, String> settings = settings(user, store);
+    if (!filled) {
       podman(
               user,
               settings,
@@ -83,17 +90,19 @@ public final class Engines {
     return new RunningCommand(builder.directory(new File("/")).start());
   }
 
+  /** It holds a rootless podman's namespaces. */
+  static void endPauseProcess(Map<String, String> settings) throws IOException {
+    Path pause = Path.of(settings.get("XDG_RUNTIME_DIR"), "libpod/tmp/pause.pid");
+    if (Files.exists(pause)) {
+      ProcessHandle.of(Long.parseLong(Files.readString(pause).strip()))
+          .ifPresent(ProcessHandle::destroyForcibly);
+      Files.delete(pause);
+    }
+  }
+
   private static Map<String, String> use(KernelFixture test, User user) throws Exception {
     Map<String, String> settings = settings(user);
-    test.closing(() -> {
-      Path pause = Path.of(settings.get("XDG_RUNTIME_DIR"), "libpod/tmp/pause.pid");
-      if (Files.exists(pause)) { // it holds a rootless podman's namespaces
-        List<ProcessHandle> holder =
-            ProcessHandle.of(Long.parseLong(Files.readString(pause).strip())).stream().toList();
-        holder.forEach(ProcessHandle::destroyForcibly);
-        Files.delete(pause);
-      }
-    });
+    test.closing(() -> endPauseProcess(settings));
     return settings;
   }
 
