@@ -31,7 +31,9 @@ import java.util.zip.CRC32C;
 
 /** Makes the programs inside trust the gateway's authority, besides all that they did before. */
 public final class TrustStores {
-  private static final FilePath BUNDLE = FilePath.of("/.berm/ca-bundle.pem");
+  /** Inside, the certificates of this machine and the authority. */
+  public static final FilePath BUNDLE = FilePath.of("/.berm/ca-bundle.pem");
+
   private static final String REASON = "the gateway's authority is trusted";
   private static final char[] JAVA_PASSWORD = "changeit".toCharArray();
   private static final List<String> JAVA_STORES =
