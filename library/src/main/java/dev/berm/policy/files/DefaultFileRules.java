@@ -3,6 +3,7 @@ package dev.berm.policy.files;
 import dev.berm.BermException;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
@@ -11,6 +12,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -57,6 +59,14 @@ final class DefaultFileRules {
           case "gpu" -> {
             if (layers.switchedOn(PolicyKey.GPU).isPresent()) {
               builder.grantIfSafe(builder.resolve(word), FileRule.Effect.READ, driver);
+            }
+          }
+          case "containers" -> {
+            Setting key = layers.switchedOn(PolicyKey.CONTAINERS).orElse(null);
+            if (key != null) { // as a profile's grant, so that it holds in a hidden folder
+              RuleSource rule =
+                  new RuleSource(key.rule().text(), SettingSource.PROFILE, key.rule().source());
+              builder.grantIfSafe(builder.resolve(word), FileRule.Effect.READ, rule);
             }
           }
           case "keys" -> places(builder, word).forEach(keyFolders::hide);

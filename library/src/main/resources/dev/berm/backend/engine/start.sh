@@ -4,22 +4,24 @@
 set -eu
 
 rm -rf "$TMPDIR"
-mkdir -p "$TMPDIR"
+mkdir -p "$TMPDIR" "$XDG_RUNTIME_DIR/bin"
 
-# Podman's own runtime goes first: podman 5 writes a version of the OCI format that crun 1.8 refuses.
-for runtime in "${PODMAN%/*}/crun" "${PODMAN%/*}/runc" crun runc; do
-  ! RUNTIME=$(command -v "$runtime") || break
+# Podman's own runtime goes first, and then runc: crun 1.8 refuses the OCI version that podman 5 writes.
+# Each is tried, since conda's runc does not start with an older system's libseccomp.
+for runtime in "${PODMAN%/*}/crun" "${PODMAN%/*}/runc" /usr/bin/runc /usr/sbin/runc "$(command -v crun || command -v runc)"; do
+  ! "$runtime" --version >/dev/null 2>&1 || break
 done
-runtime=$RUNTIME
-if [ -n "$BUILD_VARIABLES" ]; then
-  runtime=$XDG_RUNTIME_DIR/${RUNTIME##*/} # podman knows a runtime's features by its name
-  sed "s|@RUNTIME@|$RUNTIME|" "$HOME/runtime.sh" >"$runtime"
-  chmod +x "$runtime"
-fi
+wrapper=$XDG_RUNTIME_DIR/bin/${runtime##*/} # podman knows a runtime's features by its name
+sed "s|@RUNTIME@|$runtime|" "$HOME/runtime.sh" >"$wrapper"
+chmod +x "$wrapper"
 network=slirp4netns
 command -v $network >/dev/null || network=pasta
-printf %s "$SETTINGS" | sed "s|@RUNTIME@|$runtime|; s|@NETWORK@|$network|" >"$CONTAINERS_CONF"
+printf %s "$SETTINGS" | sed "s|@RUNTIME@|$wrapper|; s|@NETWORK@|$network|" >"$CONTAINERS_CONF"
 unset SETTINGS
+
+# Podman would replace the sandbox's name server, 127.0.0.1, with a public one. The gateway answers at any address.
+echo nameserver 10.0.2.3 >"$XDG_RUNTIME_DIR/resolv.conf"
+mount --no-mtab --bind "$XDG_RUNTIME_DIR/resolv.conf" /etc/resolv.conf || true
 
 # Each container of an earlier run has a folder. Its anonymous volumes go with it.
 remove_containers() {
