@@ -28,7 +28,7 @@ PROGRAM = -static -s -Wl,--gc-sections
 LIBRARY_PARTS += berm-guest libstat.so
 INIT = $(filter-out %/main.o,$(call objects,common init overlay-rename gate journal))
 
-$(OUT)/berm-init: $(INIT) $(call objects,client init/main mount broker)
+$(OUT)/berm-init: $(INIT) $(call objects,client init/main mount broker engine)
 $(OUT)/berm-guest: $(INIT) $(call objects,guest)
 $(OUT)/berm: $(call objects,launcher client common/channel)
 $(OUT)/libberm.so: $(call objects,jni)

@@ -74,6 +74,30 @@ static int own_copy(int stream) {
   return stream;
 }
 
+// posix_spawn leaves glibc's internal signals 32 and 33 ignored, and glibc's sigaction refuses to
+// reset them.
+void reset_signals(void) {
+  for (int own = 32; own <= 33; own++) {
+    syscall(SYS_rt_sigaction, own, (uint64_t[4]){0}, NULL, sizeof(uint64_t));
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+char **take_environment(char **words) {
+  char **end = environ = words;
+  while (*end != NULL && **end != 0) {
+    end++;
+  }
+  if (*end == NULL || end[1] == NULL) {
+    errno = EINVAL;
+    return NULL;
+  }
+  *end = NULL;
+  return end + 1;
+}
+
 // Runs in the child, and returns only the step that failed.
 static enum step become_command(struct message *request) {
   if (!join_cgroups(request, 3)) {
@@ -94,22 +118,10 @@ static enum step become_command(struct message *request) {
   if (!begin_interception()) {
     return INTERCEPT;
   }
-  // posix_spawn leaves glibc's internal signals 32 and 33 ignored, and glibc's sigaction refuses to
-  // reset them.
-  for (int own = 32; own <= 33; own++) {
-    syscall(SYS_rt_sigaction, own, (uint64_t[4]){0}, NULL, sizeof(uint64_t));
-  }
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, NULL);
-  char **end = environ = request->word + 3;
-  while (*end != NULL && **end != 0) {
-    end++;
-  }
-  errno = EINVAL;
-  if (*end != NULL && end[1] != NULL) {
-    *end = NULL;
-    execvp(end[1], end + 1);
+  reset_signals();
+  char **command = take_environment(request->word + 3);
+  if (command != NULL) {
+    execvp(command[0], command);
   }
   return EXECUTE;
 }

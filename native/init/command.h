@@ -11,6 +11,12 @@ void start_command(struct message *request);    // see command.c
 void signal_command(struct message *request);   // signal NUMBER command|group|foreground; no answer
 void resume_command(struct message *request);   // resume FOREGROUND; no answer
 
+// Unblocks every signal, for a process that is about to execute a program.
+void reset_signals(void);
+
+// Takes NAME=VALUE... "" ARGUMENT..., sets environ, and returns the arguments, or NULL for none.
+char **take_environment(char **words);
+
 // Takes the command's end of its terminal, and passes it through.
 int set_terminal(int fd);
 

@@ -18,15 +18,28 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { WATCH_MS = 40, GRACE_MS = 2000, ROLLBACK_MS = 30000, HOUR_MS = 3600000 };
+enum { WATCH_MS = 40, GRACE_MS = 2000, ENGINE_MS = 2500, ROLLBACK_MS = 30000, HOUR_MS = 3600000 };
 enum { PAUSE_MICROSECONDS = 5000, MAX_PAUSES = 400 };
 
 static long long deadline, next_watch;
-static long long exit_deadline; // zero until the command has ended
+static long long ended_at; // zero until the command has ended
 static unsigned long long memory_limit, task_limit;
 static bool timed_out;
+
+enum { CHANNEL, CHILDREN, ENGINE, FIRST_REAPER };
+
+static struct pollfd source[FIRST_REAPER + MAX_REAPERS] = {
+    [CHANNEL] = {CHANNEL_FD, POLLIN, 0}, [CHILDREN] = {-1, POLLIN, 0}, [ENGINE] = {-1, 0, 0}};
+
+// engine [the supervisor's end of a container engine's channel]; no answer
+// The end of its output asks the engine to stop, and POLLHUP tells that it has.
+static void follow_engine(struct message *request) {
+  close_fd(&source[ENGINE].fd);
+  source[ENGINE] = (struct pollfd){take_fd(request, 0), 0, 0};
+}
 
 // watch MILLISECONDS BYTES TASKS, with zero for no limit; no answer
 static void watch(struct message *request) {
@@ -41,7 +54,10 @@ static void watch(struct message *request) {
 static void finish(struct message *request) {
   (void)request;
   cancel_copy_ups();
-  exit_deadline = monotonic_millis() + ROLLBACK_MS;
+  if (source[ENGINE].fd >= 0) {
+    shutdown(source[ENGINE].fd, SHUT_WR);
+  }
+  ended_at = monotonic_millis();
 }
 
 static void reap(int signals) {
@@ -57,9 +73,12 @@ static void reap(int signals) {
   kill_orphans();
 }
 
-// Exiting during a copy-up would leave its folder's entries split between two folders.
+// Exiting during a copy-up would leave its folder's entries split between two folders. Containers
+// that are stopping still need the file server and the gate.
 static bool has_work(void) {
-  return exit_deadline == 0 || (has_copy_ups() && monotonic_millis() < exit_deadline);
+  long long since = monotonic_millis() - ended_at;
+  return ended_at == 0 || (has_copy_ups() && since < ROLLBACK_MS) ||
+         (source[ENGINE].fd >= 0 && since < ENGINE_MS);
 }
 
 // Returns false when the tree has to end.
@@ -91,7 +110,7 @@ static bool is_empty(void) {
 }
 
 static int time_to_wait(void) {
-  if (exit_deadline > 0) {
+  if (ended_at > 0) {
     return WATCH_MS;
   }
   long long until = next_watch > 0 && !is_empty() ? next_watch : deadline;
@@ -129,11 +148,12 @@ static void terminate_git(void) {
 static bool hand_out_namespaces(void) {
   SCOPED int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
   SCOPED int network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+  SCOPED int pids = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
   // Not dumpable: the command cannot trace this process or reach its descriptors through /proc.
-  if (mounts < 0 || network < 0 || prctl(PR_SET_DUMPABLE, 0) < 0) {
+  if (mounts < 0 || network < 0 || pids < 0 || prctl(PR_SET_DUMPABLE, 0) < 0) {
     return false;
   }
-  send_reply("ok", 0, "", (int[]){mounts, network}, 2);
+  send_reply("ok", 0, "", (int[]){mounts, network, pids}, 3);
   return true;
 }
 
@@ -156,6 +176,7 @@ int run_init(bool for_mount_helper, const struct handler *guest_handlers) {
       {"signal", 3, 0, signal_command},
       {"resume", 2, 0, resume_command},
       {"reaper", 1, 1, start_reaper},
+      {"engine", 1, 1, follow_engine},
       {"finish", 1, 0, finish},
       {0},
   };
@@ -176,22 +197,23 @@ int run_init(bool for_mount_helper, const struct handler *guest_handlers) {
   if (!for_mount_helper) {
     answer(true);
   }
-  static struct pollfd source[2 + MAX_REAPERS];
-  source[0] = (struct pollfd){.fd = CHANNEL_FD, .events = POLLIN};
-  source[1] = (struct pollfd){.fd = signals, .events = POLLIN};
-  while (poll(source, 2 + poll_reapers(source + 2), time_to_wait()) >= 0) {
-    handle_reaper_events(source + 2);
-    if (source[0].revents != 0 && !serve_with(guest_handlers, handlers)) {
+  source[CHILDREN].fd = signals;
+  while (poll(source, FIRST_REAPER + poll_reapers(source + FIRST_REAPER), time_to_wait()) >= 0) {
+    handle_reaper_events(source + FIRST_REAPER);
+    if (source[ENGINE].revents != 0) {
+      close_fd(&source[ENGINE].fd);
+    }
+    if (source[CHANNEL].revents != 0 && !serve_with(guest_handlers, handlers)) {
       break;
     }
-    if (source[1].revents != 0) {
+    if (source[CHILDREN].revents != 0) {
       reap(signals);
     }
     if (!has_work() || !within_limits()) {
       break;
     }
   }
-  if (exit_deadline > 0 && !is_empty()) {
+  if (ended_at > 0 && !is_empty()) {
     terminate_git();
   }
   stop_gate();

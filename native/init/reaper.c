@@ -70,6 +70,8 @@ int run_reaper(int channel) {
   for (size_t i = 0; i < SOURCES; i++) {
     source[i] = (struct pollfd){.fd = i == CHANNEL ? CHANNEL_FD : -1, .events = POLLIN};
   }
+  set_command(0); // init may have a command and a terminal of its own
+  set_terminal(-1);
   if (!set_up(channel)) {
     return 125;
   }

@@ -4,6 +4,7 @@
 
 #include "reaper_table.h"
 
+#include "command.h"
 #include "common/fd.h"
 #include "common/process.h"
 #include "confine.h"
@@ -24,9 +25,14 @@ static struct reaper {
 static size_t reapers;
 static bool sweeping;
 
-void start_reaper(struct message *request) {
-  expect_reapers();
+// In such a run, a reaper starts only the container engine's file server, and the command is init's
+// child.
+static bool is_single_run(void) { return command_pid() != 0; }
 
+void start_reaper(struct message *request) {
+  if (!is_single_run()) {
+    expect_reapers();
+  }
   pid_t child = is_confined() && reapers < MAX_REAPERS ? fork() : -1;
   if (child == 0) {
     _exit(run_reaper(request->fd[0]));
@@ -82,9 +88,10 @@ void note_reaper_status(pid_t pid, int status) {
   }
 }
 
-// Without subreapers, every orphan is reparented to init, and only its session tells whose it is.
+// Without subreapers, or in a single run, other orphans are reparented to init too, and only the
+// session tells whose one is.
 static bool has_lost_its_reaper(pid_t session) {
-  bool lost = has_subreapers();
+  bool lost = has_subreapers() && !is_single_run();
   for (size_t i = 0; i < reapers; i++) {
     lost |= reaper[i].pid == 0 && reaper[i].session == session;
   }

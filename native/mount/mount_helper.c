@@ -29,16 +29,24 @@ static struct {
   char *name;
 } cgroup[MAX_FDS];
 static size_t cgroups;
-static int mount_namespace = -1;
+static int mount_namespace = -1, network_namespace = -1, pid_namespace = -1;
 static pid_t launched;
 
-// enter [mount namespace, network namespace]
+// enter [mount namespace, network namespace, PID namespace]
 static void enter(struct message *request) {
   SCOPED int owner = ioctl(request->fd[0], NS_GET_USERNS);
   answer(check(owner, "find the user namespace") &&
          check(setns(owner, CLONE_NEWUSER), "join the user namespace") &&
          check(setns(request->fd[1], CLONE_NEWNET), "join the network namespace"));
   mount_namespace = take_fd(request, 0);
+  network_namespace = take_fd(request, 1);
+  pid_namespace = take_fd(request, 2);
+}
+
+// namespaces: answers with the two that a container engine joins, network and PID
+static void hand_out_namespaces(struct message *request) {
+  (void)request;
+  answer_with_fds(true, (int[]){network_namespace, pid_namespace}, 2);
 }
 
 // copy-mounts: after "enter", takes a private copy of the host's mounts to build the view from
@@ -138,7 +146,8 @@ static void stop_launched(struct message *request) {
 
 int run_mount_helper(void) {
   static const struct handler handlers[] = {
-      {"enter", 1, 2, enter},
+      {"enter", 1, 3, enter},
+      {"namespaces", 1, 0, hand_out_namespaces},
       {"copy-mounts", 1, 0, copy_mounts},
       {"socket", 4, 0, make_socket},
       {"cgroup", 2, 1, remember_cgroup},

@@ -86,7 +86,7 @@ static bool restrict_mount(int fd, uint64_t attributes, unsigned flags) {
   return change_mount(fd, flags, change, "restrict the mount");
 }
 
-static int clone_tree(int folder, const char *name, uint64_t attributes) {
+int clone_tree(int folder, const char *name, uint64_t attributes) {
   int tree = (int)syscall(NR_OPEN_TREE, folder, name,
                           OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | RECURSIVE);
   if (check(tree, "clone the source") && !restrict_mount(tree, attributes, RECURSIVE)) {
@@ -96,7 +96,7 @@ static int clone_tree(int folder, const char *name, uint64_t attributes) {
   return tree;
 }
 
-static bool attach_at(int tree, int target) {
+bool attach_at(int tree, int target) {
   return tree >= 0 && target >= 0 &&
          check(syscall(NR_MOVE_MOUNT, tree, "", target, "",
                        MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
@@ -108,8 +108,7 @@ static bool attach(int tree, struct message *request) {
   return attach_at(tree, target);
 }
 
-// Makes a detached file system. Options are pairs of key and value; a flag's value is NULL.
-static int new_file_system(const char *type, const char *const *option) {
+int new_file_system(const char *type, const char *const *option) {
   SCOPED int context = (int)syscall(NR_FSOPEN, type, FSOPEN_CLOEXEC);
   bool ok = check(context, "find the file system");
   for (; ok && option[0] != NULL; option += 2) {

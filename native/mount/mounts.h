@@ -4,6 +4,17 @@
 
 #include "common/channel.h"
 
+#include <stdint.h>
+
+// A detached, private clone of the mounts at a place, with further MOUNT_ATTR_ flags.
+int clone_tree(int folder, const char *name, uint64_t attributes);
+
+// A detached file system. Options are pairs of key and value; a flag's value is NULL.
+int new_file_system(const char *type, const char *const *option);
+
+// Fails if either descriptor is negative, and keeps the step that failed before.
+bool attach_at(int tree, int target);
+
 bool begin_mounts(int sandbox_namespace);
 
 // steps (COUNT WORD...)... [folder]: runs each step, up to the first that fails. With a folder,

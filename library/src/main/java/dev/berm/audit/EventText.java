@@ -110,6 +110,7 @@ public final class EventText {
       case "copied" -> "copied   " + event.get("path") + ", " + event.get("bytes") + " bytes";
       case "private" -> "private  " + event.get("path") + parts(event, " is at {stored}");
       case "unsaved" -> "unsaved  " + event.get("path") + parts(event, ": {reason}");
+      case "engine" -> "engine   " + event.get("action") + parts(event, " {program}: {error}");
       case "held" -> "held     changes: " + event.get("changes");
       case "exit" ->
           "exit     "

@@ -32,6 +32,11 @@ public interface Backend {
   /** Starts ahead what a build needs and no policy affects. That must end with this process. */
   default void prefork(HostEnvironment host) {}
 
+  /** The same, for a sandbox that may have a container engine. */
+  default void prefork(HostEnvironment host, boolean containers) {
+    prefork(host);
+  }
+
   /** Starts init behind the boundary. No command runs yet. */
   SandboxHandle build(SandboxSpec spec);
 }

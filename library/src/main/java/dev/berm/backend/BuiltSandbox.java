@@ -1,10 +1,12 @@
 package dev.berm.backend;
 
+import dev.berm.audit.AuditLog;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Fd;
 import dev.berm.core.plan.Plan;
 import dev.berm.network.Listeners;
 import dev.berm.network.SocketPlacement;
+import dev.berm.os.Diagnostics;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -51,6 +53,11 @@ public final class BuiltSandbox implements AutoCloseable {
 
   public Optional<WriteGate> gate() {
     return handle.gate();
+  }
+
+  /** Starts any container engine when a command first uses it, by when the sandbox is confined. */
+  public void serveContainers(Plan forCommands, AuditLog log, Diagnostics diagnostics) {
+    handle.serveContainers(new RunningSandbox(handle), forCommands, log, diagnostics);
   }
 
   /** A new terminal inside the sandbox. The first end is the master. */

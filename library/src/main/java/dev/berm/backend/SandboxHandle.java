@@ -1,5 +1,6 @@
 package dev.berm.backend;
 
+import dev.berm.audit.AuditLog;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Fd;
@@ -7,6 +8,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
 import dev.berm.network.SocketPlacement;
+import dev.berm.os.Diagnostics;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -49,6 +51,10 @@ public interface SandboxHandle extends AutoCloseable {
    * @param separateCommands whether to keep the commands from tracing each other
    */
   void confine(List<Fd> streams, boolean separateCommands);
+
+  /** Starts any container engine when a command first uses it. */
+  default void serveContainers(
+      RunningSandbox sandbox, Plan plan, AuditLog log, Diagnostics diagnostics) {}
 
   default PidNamespace pidNamespace() {
     return PidNamespace.NESTED;

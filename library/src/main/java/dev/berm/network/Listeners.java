@@ -145,6 +145,11 @@ public final class Listeners {
     return new ProxyHandler(proxyLogin, services);
   }
 
+  /** Adds a backend's own, before the gateway starts. */
+  public void add(Listener listener) {
+    all.add(listener);
+  }
+
   /** From now on, the handler gets the connections of {@code berm request}, after their head. */
   public void serveRequests(Listener.Handler handler) {
     services.put("REQUEST berm HTTP/1.1", handler);

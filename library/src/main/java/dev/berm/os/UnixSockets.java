@@ -11,7 +11,7 @@ import dev.berm.core.os.Sockets;
 
 /** Named Unix sockets, at paths of any length. */
 public final class UnixSockets {
-  private static final int UNIX = 1;
+  public static final int UNIX = 1;
   private static final int SOL_SOCKET = 1;
   private static final int SO_PEERCRED = 17;
   private static final int ADDRESS_SIZE = 110;
@@ -23,19 +23,29 @@ public final class UnixSockets {
 
   /** A non-blocking listener. */
   public static Fd listen(FilePath path) throws Errno {
-    Fd socket = open(path, Libc.BIND, 0);
+    return listen(newSocket(0), path);
+  }
+
+  /** The same, with a socket of another network namespace. A failure closes it. */
+  public static Fd listen(Fd socket, FilePath path) throws Errno {
+    open(socket, path, Libc.BIND);
     Libc.LISTEN.call(socket.number(), 128);
     socket.setNonBlocking();
     return socket;
   }
 
   public static Fd connect(FilePath path) throws Errno {
-    return open(path, Libc.CONNECT, 0);
+    return open(newSocket(0), path, Libc.CONNECT);
+  }
+
+  /** The same, with a socket of another network namespace. A failure closes it. */
+  public static Fd connect(Fd socket, FilePath path) throws Errno {
+    return open(socket, path, Libc.CONNECT);
   }
 
   /** Connects to the socket behind an O_PATH descriptor, on Linux. */
   public static Fd connect(Fd file, boolean waits) throws Errno {
-    return open("/proc/self/fd/" + file.number(), Libc.CONNECT, waits ? 0 : Fd.NONBLOCK);
+    return open(newSocket(waits ? 0 : Fd.NONBLOCK), "/proc/self/fd/" + file.number(), Libc.CONNECT);
   }
 
   /** The name that the server gave to bind(2), whichever path has led to it. On Linux. */
@@ -50,7 +60,7 @@ public final class UnixSockets {
 
   /** Fails with EAGAIN where {@link #connect} would wait for a listener whose queue is full. */
   public static Fd connectAtOnce(FilePath path) throws Errno {
-    return open(path, Libc.CONNECT, Fd.NONBLOCK);
+    return open(newSocket(Fd.NONBLOCK), path, Libc.CONNECT);
   }
 
   public static Peer peer(Fd connection) throws Errno {
@@ -63,15 +73,21 @@ public final class UnixSockets {
     }
   }
 
-  private static Fd open(FilePath path, Libc call, int flags) throws Errno {
+  private static Fd newSocket(int flags) throws Errno {
+    return new Fd(Libc.SOCKET.call(UNIX, Sockets.STREAM | Fd.CLOEXEC | flags, 0));
+  }
+
+  private static Fd open(Fd socket, FilePath path, Libc call) throws Errno {
     // An address holds 108 bytes, so the folder is named by its descriptor.
     try (Fd folder = NoFollowFiles.open(path.parent())) {
-      return open("/proc/self/fd/" + folder.number() + "/" + path.name(), call, flags);
+      return open(socket, "/proc/self/fd/" + folder.number() + "/" + path.name(), call);
+    } catch (Errno e) {
+      socket.close();
+      throw e;
     }
   }
 
-  private static Fd open(String path, Libc call, int flags) throws Errno {
-    Fd socket = new Fd(Libc.SOCKET.call(UNIX, Sockets.STREAM | Fd.CLOEXEC | flags, 0));
+  private static Fd open(Fd socket, String path, Libc call) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
       byte[] name = OsText.encode(path);
       NativeMemory.Block address = memory.block(ADDRESS_SIZE + name.length);

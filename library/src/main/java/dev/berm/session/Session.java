@@ -11,6 +11,7 @@ import dev.berm.backend.ExitStatus;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
 import dev.berm.config.SavedApprovals;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
@@ -102,7 +103,8 @@ public record Session(
       settings.requireTrust(project); // before a backend or a toolchain runs any program outside
       Backend backend = Backends.of(settings);
       if (!words.isEmpty()) {
-        backend.prefork(host); // the namespaces start while the disk is scanned
+        // The namespaces start while the disk is scanned.
+        backend.prefork(host, settings.switchedOn(PolicyKey.CONTAINERS).isPresent());
       }
       resolved = ResolvedPolicy.of(request.hostIn(host, project), project, settings, backend);
     }
@@ -226,6 +228,7 @@ public record Session(
                       requests,
                       remedies,
                       diagnostics);
+              sandbox.serveContainers(session.plan(), log, diagnostics);
               status = workload.run(session);
             }
             missed = MissedFiles.take(session, request.command(), status.status() != 0);

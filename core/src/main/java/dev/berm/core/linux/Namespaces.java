@@ -43,7 +43,10 @@ public final class Namespaces implements AutoCloseable {
   private LiveMounts liveMounts;
   private NftRedirect.@Nullable Result redirect;
 
-  private Namespaces(List<String> command, FilePath program, Fd errors) throws IOException {
+  private Namespaces(List<String> outer, List<String> bwrap, FilePath program, Fd errors)
+      throws IOException {
+    List<String> command = new ArrayList<>(outer);
+    command.addAll(bwrap);
     try (Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"));
         errors) {
       Fd.Pair inner = ScmRights.socketPair();
@@ -56,21 +59,25 @@ public final class Namespaces implements AutoCloseable {
     mountHelper = mountHelperProcess.channel();
     liveMounts = new LiveMounts(mountHelper, List.of());
     cgroups = new Cgroups(mountHelper);
-    limiter = new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0);
+    // RLIMIT_NPROC counts by user id, so it would miss the containers.
+    limiter =
+        new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0 && outer.isEmpty());
   }
 
   /**
    * Nothing in them depends on a policy or on the host's state until {@link #copyHostMounts}, so
    * they can be started ahead.
    *
+   * @param outer the command that runs bubblewrap beside a container engine, or nothing
    * @param program berm-init
    * @param asRoot whether the user is uid 0 inside
    */
-  public static Namespaces start(FilePath bubblewrap, FilePath program, boolean asRoot)
+  public static Namespaces start(
+      List<String> outer, FilePath bubblewrap, FilePath program, boolean asRoot)
       throws UnavailableException {
     try (Fd.Pair errors = Fd.pipe()) {
       Namespaces space =
-          new Namespaces(command(bubblewrap, program, asRoot), program, errors.second());
+          new Namespaces(outer, command(bubblewrap, program, asRoot), program, errors.second());
       Optional<ControlChannel.Message> greeting = space.init.receive();
       if (greeting.isEmpty()) {
         space.close();

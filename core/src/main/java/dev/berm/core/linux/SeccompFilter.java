@@ -96,8 +96,15 @@ public final class SeccompFilter {
   }
 
   static List<Bpf> compile(Machine machine, boolean keepAffinity, List<DataFile.Row> more) {
+    return compile(machine, keepAffinity, Set.of(), more);
+  }
+
+  /** Leaves out the rows of filter.txt for the calls in {@code without}. */
+  public static List<Bpf> compile(
+      Machine machine, boolean keepAffinity, Set<String> without, List<DataFile.Row> more) {
     List<Bpf> program = begin(machine);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(SeccompFilter.class, "filter.txt"));
+    rows.removeIf(row -> without.contains(row.word(0)));
     rows.addAll(more);
     if (keepAffinity) {
       rows.add(KEEP_AFFINITY);

@@ -8,11 +8,14 @@ import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
+import dev.berm.backend.engine.ContainerEngine;
+import dev.berm.backend.engine.EnginePrerequisites;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.plan.Capabilities;
+import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.NetworkMode;
 import dev.berm.network.Listeners;
@@ -51,21 +54,37 @@ public final class Bubblewrap implements Backend {
   }
 
   @Override
+  public void prefork(HostEnvironment host, boolean containers) {
+    prefork.begin(host, containers);
+  }
+
+  @Override
   public SandboxHandle build(SandboxSpec spec) {
     Landlock landlock = Landlock.probe();
 
     EnforcementReport report = spec.enforcement();
     FilePath program = RequiredProgram.require(spec, "bwrap", "bubblewrap");
     List<FilePath> devices = Gpu.devices(spec);
-    Namespaces space = prefork.take(spec.host(), program);
+    EnginePrerequisites needs =
+        spec.option(BackendOption.Name.CONTAINERS).isPresent()
+            ? EnginePrerequisites.require(spec)
+            : null;
+    List<String> outer = needs == null ? List.of() : needs.ids().withIds(spec.host().init());
+    Namespaces space = prefork.take(spec.host(), program, outer);
+    ContainerEngine engine = null;
     Listeners listeners = null;
     try {
       landlock.require(); // after the namespaces, whose error explains a nested sandbox better
       listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
       report.apply(spec.limits(), space.limiter()::apply);
-      SandboxHandle sandbox =
+      engine = needs == null ? null : new ContainerEngine(spec, needs, space);
+      Plan plan = engine == null ? spec.plan() : engine.addTo(spec.plan(), listeners);
+      BubblewrapSandbox sandbox =
           new BubblewrapSandbox(
-              spec, space, listeners, spec.plan(), List.of(), devices, !spec.project().isHosted());
+              spec, space, listeners, plan, List.of(), devices, !spec.project().isHosted());
+      if (engine != null) {
+        sandbox.adopt(engine);
+      }
       if (!devices.isEmpty()) {
         report.note(
             "the GPU's driver is within reach, and so are its bugs: "
@@ -93,6 +112,9 @@ public final class Bubblewrap implements Backend {
       }
       return sandbox;
     } catch (RuntimeException e) {
+      if (engine != null) {
+        engine.close();
+      }
       space.close();
       if (listeners != null) {
         listeners.close();

@@ -1,11 +1,14 @@
 package dev.berm.backend.bubblewrap;
 
+import dev.berm.audit.AuditLog;
 import dev.berm.backend.GateTable;
 import dev.berm.backend.LiveView;
+import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
+import dev.berm.backend.engine.ContainerEngine;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.LiveMounts;
@@ -23,6 +26,7 @@ import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
 import dev.berm.network.SocketPlacement;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.OpenFiles;
 import dev.berm.os.Tty;
 import java.util.List;
@@ -42,6 +46,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
   private final boolean servesGuest;
   private final boolean takesLiveGrants;
   private @Nullable LiveView liveView;
+  private @Nullable ContainerEngine engine;
 
   /** A table with no gated root. Whether it needs a gate depends on the command's streams. */
   private Optional<GateTable> ungated = Optional.empty();
@@ -75,6 +80,11 @@ public final class BubblewrapSandbox implements SandboxHandle {
       close();
       throw e;
     }
+  }
+
+  /** Takes the engine whose mounts are in the plan, and will close it. */
+  void adopt(ContainerEngine containers) {
+    engine = containers;
   }
 
   private void intercept() {
@@ -140,8 +150,16 @@ public final class BubblewrapSandbox implements SandboxHandle {
     }
     space.confine(landlock, streams, gate().flatMap(WriteGate::savedVersions), roomForLiveGrants());
     interceptor.prepare(space.init());
-    if (separateCommands) {
+    if (separateCommands || engine != null) { // the engine's file server is a second command
       landlock.addSeparationRules(space.init());
+    }
+  }
+
+  @Override
+  public void serveContainers(
+      RunningSandbox sandbox, Plan built, AuditLog log, Diagnostics diagnostics) {
+    if (engine != null) {
+      engine.serve(sandbox, built, log, diagnostics);
     }
   }
 
@@ -208,6 +226,9 @@ public final class BubblewrapSandbox implements SandboxHandle {
       if (liveView != null) {
         liveView.close();
       }
+    }
+    if (engine != null) {
+      engine.close();
     }
     space.close();
     gate().ifPresent(WriteGate::close);

@@ -1,10 +1,12 @@
 package dev.berm.backend.bubblewrap;
 
 import dev.berm.BermException;
+import dev.berm.backend.engine.SubordinateIds;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
 import dev.berm.os.Threads;
 import dev.berm.state.HostEnvironment;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -19,17 +21,24 @@ public final class NamespacePrefork {
 
   private final class Attempt extends Thread {
     private final HostEnvironment host;
+    private final boolean containers;
+    private List<String> outer = List.of();
     private @Nullable Namespaces space;
 
-    Attempt(HostEnvironment host) {
+    Attempt(HostEnvironment host, boolean containers) {
       this.host = host;
+      this.containers = containers;
       setDaemon(true);
     }
 
     @Override
     public void run() {
       try {
-        space = Namespaces.start(PROGRAM, host.init(), asRoot);
+        Optional<SubordinateIds> ids = containers ? SubordinateIds.find() : Optional.empty();
+        if (ids.isPresent()) {
+          outer = ids.get().withIds(host.init());
+        }
+        space = Namespaces.start(outer, PROGRAM, host.init(), asRoot);
         further.accept(space);
       } catch (BermException | Namespaces.UnavailableException _) {
         // The build tries again, and says what is wrong.
@@ -57,9 +66,13 @@ public final class NamespacePrefork {
     this.further = further;
   }
 
-  public synchronized void begin(HostEnvironment host) {
+  public void begin(HostEnvironment host) {
+    begin(host, false);
+  }
+
+  synchronized void begin(HostEnvironment host, boolean containers) {
     if (next == null) {
-      next = new Attempt(host);
+      next = new Attempt(host, containers);
       next.start();
     }
   }
@@ -72,11 +85,20 @@ public final class NamespacePrefork {
 
   /** Returns the preforked namespaces if they are alive and from this bwrap, or else new ones. */
   public Namespaces take(HostEnvironment host, FilePath bubblewrap) {
-    Optional<Namespaces> early = claim().flatMap(Attempt::result);
+    return take(host, bubblewrap, List.of());
+  }
+
+  /** See {@link Namespaces#start} for {@code outer}. */
+  Namespaces take(HostEnvironment host, FilePath bubblewrap, List<String> outer) {
+    Optional<Attempt> attempt = claim();
+    Optional<Namespaces> early = attempt.flatMap(Attempt::result);
     try {
-      if (early.isEmpty() || !bubblewrap.equals(PROGRAM) || !early.get().areWaiting()) {
+      if (early.isEmpty()
+          || !bubblewrap.equals(PROGRAM)
+          || !attempt.orElseThrow().outer.equals(outer)
+          || !early.get().areWaiting()) {
         early.ifPresent(Namespaces::close);
-        early = Optional.of(Namespaces.start(bubblewrap, host.init(), asRoot));
+        early = Optional.of(Namespaces.start(outer, bubblewrap, host.init(), asRoot));
       }
       early.get().copyHostMounts();
       return early.get();

@@ -26,6 +26,12 @@ final class UserNamespaceDiagnosis {
       return new BermException(
           "this is already inside Berm's sandbox, which makes no namespaces; run the command without Berm, or put the narrower rules on the outer run");
     }
+    if (output.contains("newuidmap") || output.contains("newgidmap")) {
+      return new BermException(
+          "cannot map your subordinate ids, which --containers needs"
+              + said
+              + "; start Berm with your account's own group, and where setuid programs work");
+    }
     if (output.contains("mount proc")) {
       return new BermException(
           "cannot give the sandbox its own /proc"

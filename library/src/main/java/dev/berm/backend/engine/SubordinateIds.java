@@ -37,6 +37,32 @@ public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uid
     return Optional.empty();
   }
 
+  /**
+   * Put before a command, runs it in a user namespace that maps the user and these ids.
+   *
+   * @param init berm-init
+   */
+  public List<String> withIds(FilePath init) {
+    return prefix(init, "with-ids");
+  }
+
+  /** Like {@link #withIds}, and the command may read and remove the files of these ids. */
+  public List<String> asOwner(FilePath init) {
+    return prefix(init, "as-owner");
+  }
+
+  private List<String> prefix(FilePath init, String role) {
+    return List.of(
+        init.toString(),
+        role,
+        newuidmap.toString(),
+        Long.toString(uids.start()),
+        Long.toString(uids.count()),
+        newgidmap.toString(),
+        Long.toString(gids.start()),
+        Long.toString(gids.count()));
+  }
+
   /** The kind of {@link EngineStore} that fits: its files belong to these ids. */
   public String storeKind() {
     return "ids-" + uids.start() + "-" + gids.start();

@@ -2,6 +2,7 @@ package dev.berm.backend.guest;
 
 import dev.berm.BermException;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.StderrTail;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.ControlChannel;

@@ -1,4 +1,4 @@
-package dev.berm.backend.guest;
+package dev.berm.backend;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
@@ -8,23 +8,23 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** The end of an engine's standard error. */
-final class StderrTail {
+public final class StderrTail {
   private static final int KEPT = 1500;
 
   private final Fd.Pair pipe;
   private final StringBuilder text = new StringBuilder();
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
 
-  StderrTail() throws Errno {
+  public StderrTail() throws Errno {
     pipe = Fd.pipe();
   }
 
-  Fd sink() {
+  public Fd sink() {
     return pipe.second();
   }
 
   /** Reads to EOF, so that the engine never blocks on a full pipe. */
-  void collect() {
+  public void collect() {
     byte[] piece = new byte[4096];
     try (Fd source = pipe.first()) {
       for (int count; (count = source.read(piece, 0, piece.length)) > 0; ) {
@@ -39,7 +39,7 @@ final class StderrTail {
     }
   }
 
-  List<String> lines() {
+  public List<String> lines() {
     ended.completeOnTimeout(false, 2, TimeUnit.SECONDS).join();
     synchronized (text) {
       return text.toString()
