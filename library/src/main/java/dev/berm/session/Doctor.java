@@ -6,6 +6,7 @@ import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
+import dev.berm.backend.engine.EnginePrerequisites;
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
@@ -16,6 +17,7 @@ import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
@@ -29,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -90,6 +93,11 @@ public final class Doctor {
     MergedSettings given = asGiven(options);
     List<Backend> backends =
         given.last(PolicyKey.BACKEND).isPresent() ? List.of(Backends.of(given)) : Backends.all();
+    return inEmptyProject(
+        project -> backends.stream().map(backend -> tryBackend(backend, project, given)).toList());
+  }
+
+  private <T> T inEmptyProject(Function<Project, T> trial) {
     FilePath temporary = ResolvedPath.real(host.folderFrom("TMPDIR", "/tmp"));
     FilePath scratch =
         temporary.child("berm-doctor-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
@@ -98,7 +106,7 @@ public final class Doctor {
       try {
         Project project = new Project(scratch.child("project"), scratch.child("state"));
         NoFollowDirs.makeFolder(project.root());
-        return backends.stream().map(backend -> tryBackend(backend, project, given)).toList();
+        return trial.apply(project);
       } finally {
         NoFollowDirs.removeTree(scratch);
       }
@@ -147,12 +155,26 @@ public final class Doctor {
         : Support.YES;
   }
 
-  /** Tries each part of the bubblewrap backend. */
-  public List<Check> tryBubblewrap() {
+  /**
+   * Tries each part of the bubblewrap backend. Runs start without an engine, unless they need one.
+   */
+  public List<Check> tryBubblewrap(boolean needsEngine) {
     Landlock landlock = Landlock.probe();
     attempt("landlock", State.MISSING, () -> checkLandlock(landlock));
     attempt("bubblewrap", State.MISSING, () -> checkProgram(landlock));
+    attempt("containers", needsEngine ? State.MISSING : State.LIMITED, this::checkEngine);
     return List.copyOf(checks);
+  }
+
+  private void checkEngine() {
+    FileRules rules =
+        inEmptyProject(project ->
+            ResolvedPolicy.of(host, project, asGiven(List.of())).policy().files().rules());
+    EnginePrerequisites found = EnginePrerequisites.require(host, rules);
+    add(
+        "containers",
+        State.OK,
+        found.podman() + ", with the ids from " + found.ids().uids().start());
   }
 
   private void checkProgram(Landlock landlock) {

@@ -19,11 +19,13 @@ import java.util.stream.Stream;
 record DoctorCommand(HostEnvironment host, Arguments arguments, Console console)
     implements Subcommand {
   private static final Option APPARMOR = Option.toggle("--apparmor");
+  private static final Option CONTAINERS = Option.of(PolicyKey.CONTAINERS);
   static final List<Option> OPTIONS =
       List.of(
           Option.JSON,
           APPARMOR,
           Option.of(PolicyKey.BACKEND),
+          CONTAINERS,
           Option.of(PolicyKey.IMAGE),
           Option.of(PolicyKey.RUNTIME));
 
@@ -38,7 +40,8 @@ record DoctorCommand(HostEnvironment host, Arguments arguments, Console console)
     List<Doctor.BackendResult> backends = doctor.tryBackends(arguments.request(List.of()).flags());
     String wanted = backends.size() == 1 ? backends.getFirst().name() : Backends.defaultName();
     boolean detailed = wanted.equals("bubblewrap");
-    List<Doctor.Check> checks = detailed ? doctor.tryBubblewrap() : List.of();
+    List<Doctor.Check> checks =
+        detailed ? doctor.tryBubblewrap(arguments.has(CONTAINERS)) : List.of();
     boolean ready =
         detailed
             ? checks.stream().noneMatch(check -> check.state() == Doctor.State.MISSING)

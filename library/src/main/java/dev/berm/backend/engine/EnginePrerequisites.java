@@ -7,6 +7,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
+import dev.berm.policy.files.WriteHistory;
 import dev.berm.state.Executables;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
@@ -25,32 +26,24 @@ import java.util.function.Predicate;
  */
 public record EnginePrerequisites(Map<String, FilePath> programs, SubordinateIds ids) {
   private static final FilePath USR = FilePath.of("/usr");
+  private static final List<FilePath> SYSTEM = List.of(USR, FilePath.of("/etc/alternatives"));
 
   public FilePath podman() {
     return Objects.requireNonNull(programs.get("podman"));
   }
 
-  /**
-   * Takes only programs that the sandbox can read, since the engine has the sandbox's view, and
-   * cannot write. Throws with the one command that supplies all that is missing.
-   */
   public static EnginePrerequisites require(SandboxSpec spec) {
-    FileRules rules = spec.files().rules();
-    FilePath project = spec.project().root();
-    return require(
-        spec.host(),
-        path -> path.within(project) || rules.mayWrite(path).allowed(),
-        path -> rules.mayRead(path).allowed());
+    return require(spec.host(), spec.files().rules());
   }
 
-  private static EnginePrerequisites require(
-      HostEnvironment host, Predicate<FilePath> writable, Predicate<FilePath> readable) {
+  /** Throws with the one command that supplies all that is missing. */
+  public static EnginePrerequisites require(HostEnvironment host, FileRules rules) {
     List<DataFile.Row> rows = DataFile.rows(EnginePrerequisites.class, "prerequisites.txt");
     MissingPrerequisites missing = new MissingPrerequisites(rows);
     Map<String, FilePath> programs = new LinkedHashMap<>();
     List<FilePath> folders = new ArrayList<>(host.linuxSearchPath(USR));
     folders.addAll(Executables.SYSTEM_FOLDERS);
-    Predicate<FilePath> excluded = writable.or(readable.negate());
+    Predicate<FilePath> excluded = path -> isExcluded(host, rules, path);
     Optional<FilePath> podman = Executables.find(folders, "podman", excluded);
     for (DataFile.Row row : rows) {
       switch (row.word(0)) {
@@ -65,13 +58,15 @@ public record EnginePrerequisites(Map<String, FilePath> programs, SubordinateIds
           folders.addAll(0, own);
         }
         case "program" -> {
-          if (!addFirstFound(programs, folders, OsText.split(row.word(1), ','), excluded)) {
-            missing.addProgram(row);
+          List<String> names = OsText.split(row.word(1), ',');
+          if (!addFirstFound(programs, folders, names, excluded)) {
+            missing.addProgram(row, Executables.find(folders, names.getFirst(), _ -> false));
           }
         }
         case "setuid" -> {
-          if (SubordinateIds.findProgram(row.word(1)).isEmpty()) {
-            missing.addProgram(row);
+          Optional<FilePath> program = SubordinateIds.findProgram(row.word(1));
+          if (program.isEmpty() || rules.mayWrite(program.get()).allowed()) {
+            missing.addProgram(row, program);
           }
         }
         case "device" -> {
@@ -86,9 +81,20 @@ public record EnginePrerequisites(Map<String, FilePath> programs, SubordinateIds
     }
     Optional<SubordinateIds> ids = SubordinateIds.find();
     if (ids.isEmpty() || !missing.isEmpty()) {
-      throw missing.explain(List.of(SubidFile.ofUids(), SubidFile.ofGids()));
+      missing.addRanges(List.of(SubidFile.ofUids(), SubidFile.ofGids()));
+      throw missing.toException();
     }
     return new EnginePrerequisites(Map.copyOf(programs), ids.get());
+  }
+
+  /**
+   * The engine has the sandbox's view, so it cannot run what that lacks. One earlier "--write /"
+   * must not rule out the system's programs for good.
+   */
+  private static boolean isExcluded(HostEnvironment host, FileRules rules, FilePath path) {
+    return rules.mayWrite(path).allowed()
+        || (Stat.is(path, Stat.Kind.FILE) && !rules.mayRead(path).allowed())
+        || (!path.withinAny(SYSTEM) && WriteHistory.isInEarlierGrant(host, path));
   }
 
   private static boolean addFirstFound(

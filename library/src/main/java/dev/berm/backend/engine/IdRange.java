@@ -1,9 +1,32 @@
 package dev.berm.backend.engine;
 
+import java.util.ArrayList;
+import java.util.List;
+
 /** Consecutive user or group ids. They are unsigned 32-bit numbers. */
 public record IdRange(long start, long count) {
   /** Images expect ids up to 65,534, which is "nobody". */
   static final long NEEDED = 65_536;
+
+  /** The first that useradd(8) gives out. */
+  private static final long USUAL_START = 100_000;
+
+  /** The lowest range that is long enough, and overlaps none of these. */
+  static IdRange firstFree(List<IdRange> taken) {
+    long start = USUAL_START;
+    for (IdRange other : sorted(taken)) {
+      if (other.start < start + NEEDED) {
+        start = Math.max(start, other.end());
+      }
+    }
+    return new IdRange(start, NEEDED);
+  }
+
+  static List<IdRange> sorted(List<IdRange> ranges) {
+    List<IdRange> sorted = new ArrayList<>(ranges);
+    sorted.sort((one, other) -> Long.compare(one.start, other.start));
+    return sorted;
+  }
 
   /** The first id after this range. */
   long end() {

@@ -4,7 +4,6 @@ import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
@@ -17,9 +16,6 @@ import java.util.Optional;
 record SubidFile(FilePath path, String text, String user, long uid, long ownId) {
   /** (uid_t) -1 is no id. */
   private static final long END_OF_IDS = 0xffff_ffffL;
-
-  /** The first that useradd(8) gives out. */
-  private static final long USUAL_START = 100_000;
 
   /** A line is malformed if it holds a range only once its BOM, CR, spaces or comment are gone. */
   private record Line(int number, String owner, IdRange range, boolean malformed) {}
@@ -49,22 +45,17 @@ record SubidFile(FilePath path, String text, String user, long uid, long ownId) 
         own.add(line.range);
       }
     }
+    List<IdRange> sorted = IdRange.sorted(own);
     for (IdRange first : own) {
-      long end = endOfRun(own, first.end());
+      long end = first.end();
+      for (IdRange next : sorted) {
+        end = next.contains(end) ? next.end() : end;
+      }
       if (end - first.start() >= IdRange.NEEDED) {
         return Optional.of(new IdRange(first.start(), end - first.start()));
       }
     }
     return Optional.empty();
-  }
-
-  private static long endOfRun(List<IdRange> ranges, long end) {
-    for (IdRange next : ranges) {
-      if (next.contains(end)) {
-        return endOfRun(ranges, next.end());
-      }
-    }
-    return end;
   }
 
   /** Says what is missing, for a file without a {@link #range}. */
@@ -79,19 +70,20 @@ record SubidFile(FilePath path, String text, String user, long uid, long ownId) 
     return problem;
   }
 
-  /** The text to append for a range that overlaps neither another nor an account's id. */
-  String addition(List<Long> accounts) {
+  /** Everyone's ranges, and the user's own id. */
+  List<IdRange> taken() {
     List<IdRange> taken = new ArrayList<>(List.of(new IdRange(ownId, 1)));
-    accounts.forEach(id -> taken.add(new IdRange(id, 1)));
     lines().forEach(line -> taken.add(line.range));
-    taken.sort(Comparator.comparingLong(IdRange::start));
-    long start = USUAL_START;
-    for (IdRange other : taken) {
-      if (other.start() < start + IdRange.NEEDED) {
-        start = Math.max(start, other.end());
-      }
-    }
-    return (user.equals("?") ? Long.toString(uid) : user) + ":" + start + ":" + IdRange.NEEDED;
+    return taken;
+  }
+
+  /** The line that gives the user a range. */
+  String lineFor(IdRange range) {
+    return (user.equals("?") ? Long.toString(uid) : user)
+        + ":"
+        + range.start()
+        + ":"
+        + range.count();
   }
 
   private boolean isOwn(Line line) {

@@ -1,10 +1,7 @@
 package dev.berm.backend.engine;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.ResolvedPath;
-import dev.berm.core.os.Stat;
 import dev.berm.state.Executables;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -13,6 +10,10 @@ import java.util.Optional;
  * be found before it is known.
  */
 public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uids, IdRange gids) {
+  /** The second is NixOS's. */
+  private static final List<FilePath> SETUID_FOLDERS =
+      List.of(FilePath.of("/usr/bin"), FilePath.of("/run/wrappers/bin"));
+
   /** Empty if any part is missing. {@link EnginePrerequisites} then says which. */
   public static Optional<SubordinateIds> find() {
     Optional<FilePath> newuidmap = findProgram("newuidmap");
@@ -24,17 +25,9 @@ public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uid
         : Optional.empty();
   }
 
-  /** Only root can install a working copy, so PATH is not searched. */
+  /** These run outside before the policy is known, so only the system's own copy will do. */
   static Optional<FilePath> findProgram(String name) {
-    List<FilePath> folders = new ArrayList<>(List.of(FilePath.of("/run/wrappers/bin"))); // NixOS
-    folders.addAll(Executables.SYSTEM_FOLDERS);
-    for (FilePath folder : folders) {
-      ResolvedPath path = ResolvedPath.of(folder.child(name));
-      if (Stat.of(path.real()).filter(stat -> stat.isFile() && stat.owner() == 0).isPresent()) {
-        return Optional.of(path.real());
-      }
-    }
-    return Optional.empty();
+    return Executables.find(SETUID_FOLDERS, name, _ -> false);
   }
 
   /**

@@ -6,6 +6,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
+import dev.berm.state.Project;
 import dev.berm.state.StateFile;
 import java.util.HashMap;
 import java.util.List;
@@ -56,10 +57,19 @@ public final class WriteHistory {
   }
 
   private boolean wasGranted(FilePath path) {
-    String name = StateFile.nameFor(path);
     return builder.writableGrants().contains(path)
-        || Stat.exists(builder.project.projects().child(name))
-        || Stat.exists(marks(builder.host).child(name));
+        || isMarked(builder.host, builder.project.projects(), path);
+  }
+
+  private static boolean isMarked(HostEnvironment host, FilePath projects, FilePath path) {
+    String name = StateFile.nameFor(path);
+    return Stat.exists(projects.child(name)) || Stat.exists(marks(host).child(name));
+  }
+
+  /** Whether a path lies in any project, or in a write grant of any earlier run. */
+  public static boolean isInEarlierGrant(HostEnvironment host, FilePath path) {
+    return isMarked(host, Project.states(host), path)
+        || (!path.isRoot() && isInEarlierGrant(host, path.parent()));
   }
 
   /** Whether every run hides or protects a path, whatever is writable above it. */
