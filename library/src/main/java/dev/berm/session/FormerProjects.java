@@ -1,6 +1,7 @@
 package dev.berm.session;
 
 import dev.berm.BermException;
+import dev.berm.backend.engine.EngineStore;
 import dev.berm.config.Trust;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -25,7 +26,10 @@ import java.util.Optional;
 final class FormerProjects {
   private static final String RECORD = "identity.v1";
 
-  /** The private homes, the layers over caches, the agents' folders, and what the user allowed. */
+  /**
+   * The private homes, the layers over caches, the agents' folders, the containers' images and
+   * volumes, and what the user allowed.
+   */
   private static final List<String> PER_REPOSITORY =
       List.of(
           "home",
@@ -36,6 +40,7 @@ final class FormerProjects {
           "trust.json",
           Trust.OF_WORK_TREES,
           "answers",
+          EngineStore.NAME_FILE,
           ShownNotices.FILE);
 
   private FormerProjects() {}

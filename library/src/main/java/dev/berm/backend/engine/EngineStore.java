@@ -13,6 +13,7 @@ import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 
 /**
@@ -21,6 +22,9 @@ import java.util.function.Consumer;
  * fails with EACCES.
  */
 public final class EngineStore implements AutoCloseable {
+  /** In a project's state, the name that its stores start with. It goes with the repository. */
+  public static final String NAME_FILE = "containers.v1";
+
   private static final String RECORD = "project.json";
 
   private final FilePath folder;
@@ -39,8 +43,8 @@ public final class EngineStore implements AutoCloseable {
    */
   public static EngineStore take(
       HostEnvironment host, Project project, String kind, Consumer<String> notices) {
-    String name = StateFile.nameFor(project.root()) + "-" + kind + "-";
     try {
+      String name = nameOf(project) + "-" + kind + "-";
       for (int number = 1; ; number++) {
         FilePath folder = home(host).child(name + number);
         Optional<Fd> lock = FolderLock.createIfFree(folder);
@@ -60,6 +64,19 @@ public final class EngineStore implements AutoCloseable {
           "make a store for containers in " + home(host),
           e,
           "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  /** Not from the path, or the next repository there would get this one's volumes. */
+  private static String nameOf(Project project) throws Errno {
+    FilePath file = project.state().child(NAME_FILE);
+    try (Fd _ = FolderLock.await(project.state().child("naming"))) {
+      if (StateFile.read(file).get("name") instanceof String name) {
+        return name;
+      }
+      String name = Long.toHexString(ThreadLocalRandom.current().nextLong());
+      StateFile.write(file, Json.object("name", name));
+      return name;
     }
   }
 
