@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** A project's first berm.toml, from what is in the project and on the user's PATH. */
 public final class InitialPolicy {
@@ -26,15 +27,23 @@ public final class InitialPolicy {
   /** Each toolchain's profile, and the file that calls for it. */
   private final Map<String, String> toolchains = new LinkedHashMap<>();
 
+  /** The file that calls for a container engine. */
+  private final Optional<String> containers;
+
   private final List<String> agents;
 
   public InitialPolicy(HostEnvironment host, Project project, Optional<SrtImport> imported) {
     this.host = host;
     this.imported = imported;
     this.agents = Profiles.AGENTS.stream().filter(this::isOnPath).toList();
-    if (imported.isEmpty()) { // an import allows nothing that the original did not
-      lookIn(project.root(), project.root(), 2);
-    }
+    FilePath root = project.root();
+    // An import allows nothing that the original did not.
+    List<FilePath> folders = imported.isEmpty() ? folders(root, 2).toList() : List.of();
+    folders.stream()
+        .filter(
+            folder -> folder.equals(root) || !folder.relativeTo(root).matches("(.*/)?tests?(/.*)?"))
+        .forEach(folder -> lookIn(root, folder));
+    this.containers = new ContainerUse().find(folders).map(file -> file.relativeTo(root));
   }
 
   private boolean isOnPath(String name) {
@@ -42,7 +51,7 @@ public final class InitialPolicy {
         .anyMatch(folder -> Stat.is(ResolvedPath.real(folder.child(name)), Stat.Kind.FILE));
   }
 
-  private void lookIn(FilePath root, FilePath folder, int depth) {
+  private void lookIn(FilePath root, FilePath folder) {
     Set<String> kinds = new HashSet<>();
     for (DataFile.Row row : DataFile.rows(InitialPolicy.class, "markers.txt")) {
       Optional<FilePath> marker =
@@ -56,17 +65,24 @@ public final class InitialPolicy {
         toolchains.putIfAbsent(row.word(1), marker.get().relativeTo(root));
       }
     }
-    if (depth > 0) {
-      NoFollowFiles.listIfPossible(folder).stream()
-          .filter(entry -> entry.kind() == Stat.Kind.FOLDER)
-          .map(NoFollowFiles.Entry::name)
-          .filter(name ->
-              !name.matches(
-                  "\\..*|node_modules|vendor|third_party|target|build|dist|venv|tests?|examples?"))
-          .sorted()
-          .limit(200)
-          .forEach(name -> lookIn(root, folder.child(name), depth - 1));
+  }
+
+  /** A folder and those beneath it, without other people's code and what builds make. */
+  private static Stream<FilePath> folders(FilePath folder, int depth) {
+    if (depth == 0) {
+      return Stream.of(folder);
     }
+    return Stream.concat(
+        Stream.of(folder),
+        NoFollowFiles.listIfPossible(folder).stream()
+            .filter(entry -> entry.kind() == Stat.Kind.FOLDER)
+            .map(NoFollowFiles.Entry::name)
+            .filter(name ->
+                !name.matches(
+                    "\\..*|node_modules|vendor|third_party|target|build|dist|venv|examples?"))
+            .sorted()
+            .limit(200)
+            .flatMap(name -> folders(folder.child(name), depth - 1)));
   }
 
   public String text() {
@@ -97,6 +113,12 @@ public final class InitialPolicy {
       }
       String suggestions = DataFile.text(InitialPolicy.class, "suggestions.toml").orElseThrow();
       lines.addAll(suggestions.lines().toList());
+      if (containers.isPresent()) { // not switched on: it opens more of the kernel
+        lines.add("");
+        lines.add("[containers]");
+        lines.add(
+            "# enabled = true # an engine inside, for " + TerminalEscaper.escape(containers.get()));
+      }
     }
     return String.join("\n", lines) + "\n";
   }
@@ -104,6 +126,9 @@ public final class InitialPolicy {
   public List<String> findings() {
     List<String> lines = new ArrayList<>(imported.map(SrtImport::notes).orElse(List.of()));
     toolchains.forEach((name, marker) -> lines.add("profile " + name + ", for " + marker));
+    containers.ifPresent(file ->
+        lines.add(
+            file + " needs containers: pass --containers, or set containers.enabled in berm.toml"));
     return lines;
   }
 
