@@ -32,6 +32,7 @@ import dev.berm.session.control.ControlServer;
 import dev.berm.session.control.GrantRequests;
 import dev.berm.session.control.LiveGrants;
 import dev.berm.session.control.RequestGranter;
+import dev.berm.session.remedy.DockerSocket;
 import dev.berm.session.remedy.MissedFiles;
 import dev.berm.session.remedy.PrivateWrites;
 import dev.berm.session.remedy.Remedies;
@@ -329,6 +330,7 @@ public record Session(
       Plan plan =
           refusals.addTo(network.addTo(redacted.addTo(resolved.plan(), resolved.backend())));
       plan = new Briefing(resolved).addTo(new RequestProgram(resolved).addTo(plan));
+      plan = DockerSocket.addTo(plan, resolved);
       SandboxSpec spec =
           Backends.spec(
               resolved,

@@ -26,15 +26,26 @@ import java.util.TreeMap;
  *
  * @param lines for the user
  * @param signing whether git failed to sign with an ssh key
+ * @param engine whether it tried to use a container engine, and the sandbox has none
  */
-public record MissedFiles(List<String> lines, List<Remedy> grants, boolean signing) {
+public record MissedFiles(
+    List<String> lines, List<Remedy> grants, boolean signing, boolean engine) {
   private static final int MAX_PATHS = 8;
+  private static final String NO_ENGINE =
+      "the command looked for a container engine, and the sandbox has none; --containers gives it one of its own, which opens more of the kernel to it";
 
   /** Takes what has happened since the last call. The session's services must still be up. */
   public static MissedFiles take(Session session, List<String> command, boolean failed) {
     Optional<RefusedWrites> writes = session.gate().map(GateSession::refusedWrites);
     boolean signing = writes.isPresent() && writes.get().contains(SigningStubs.SSH_FAILED);
-    MissedFiles missed = new MissedFiles(new ArrayList<>(), new ArrayList<>(), signing);
+    boolean engine = DockerSocket.wasTried(session, command, failed);
+    MissedFiles missed = new MissedFiles(new ArrayList<>(), new ArrayList<>(), signing, engine);
+    if (engine) {
+      // A test suite that skips its containers does so on every run, so that is said once.
+      List<String> line = List.of(NO_ENGINE);
+      missed.lines.addAll(
+          failed ? line : ShownNotices.unseen(session.resolved().project(), "engine", line));
+    }
     boolean traced = session.tracer().isPresent() && session.tracer().get().tracesFiles();
     if (!traced && !session.resolved().project().isHosted()) {
       missed.addBlanks(session, failed);

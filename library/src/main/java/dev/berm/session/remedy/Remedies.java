@@ -153,6 +153,9 @@ public final class Remedies {
     if (missed.signing()) {
       missing.addSshAgent(List.of());
     }
+    if (missed.engine()) {
+      missing.add(PolicyKey.CONTAINERS, "");
+    }
     missed.grants().forEach(path -> files.add(missing, path));
     // A trace cannot tell the commands of a live sandbox apart.
     if (!request.command().isEmpty()) {
@@ -225,7 +228,8 @@ public final class Remedies {
     List<String> lines = join(missed.lines(), missing.notes());
     if (missing.has(PolicyKey.SSH_AGENT)
         || missing.has(PolicyKey.PRIVATE)
-        || missing.has(PolicyKey.PUSH)) {
+        || missing.has(PolicyKey.PUSH)
+        || missing.has(PolicyKey.CONTAINERS)) {
       lines.add(
           "to allow that, end the sandbox with berm down, and add to its berm up: "
               + TerminalEscaper.command(missing.words()));
