@@ -1,6 +1,7 @@
 package dev.berm.backends;
 
 import static dev.berm.backend.Feature.CLEANUP;
+import static dev.berm.backend.Feature.CONTAINERS;
 import static dev.berm.backend.Feature.CPUS;
 import static dev.berm.backend.Feature.FILES;
 import static dev.berm.backend.Feature.HIDE;
@@ -642,6 +643,16 @@ abstract class Conformance extends BackendFixture {
     if (!refused(SSH_AGENT, run, "--ssh-agent")) {
       assertThat(run.out()).contains("no identities");
       assertLogged(SSH_AGENT, gaps());
+    }
+  }
+
+  /** The engine has tests of its own. Here it is only asked for. */
+  @Test
+  void aContainerEngineIsOfferedOrRefused() throws Exception {
+    CommandResult run = confined("echo $DOCKER_HOST", "--containers");
+    if (!refused(CONTAINERS, run, "--containers")) {
+      assertThat(run.ok()).startsWith("unix://");
+      assertLogged(CONTAINERS, gaps());
     }
   }
 

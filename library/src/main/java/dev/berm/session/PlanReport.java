@@ -62,6 +62,12 @@ public final class PlanReport {
     for (PublishedPort port : sandbox.listeners().published()) {
       port.notice().ifPresent(enforcement::warn);
     }
+    Optional<Setting> containers = policy.settings().switchedOn(PolicyKey.CONTAINERS);
+    if (containers.isPresent()) {
+      enforcement.note(
+          containers.get().rule()
+              + " gives the sandbox a container engine, which opens more of the kernel to the command: user namespaces, mounts, overlayfs, FUSE, virtual network devices and netfilter");
+    }
     reportWithoutGate(policy.files().overlayRoots());
     if (Checkpoint.isNeeded(resolved.project(), plan)) {
       Checkpoint.report(resolved.project(), plan, enforcement);
