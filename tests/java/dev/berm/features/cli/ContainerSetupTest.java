@@ -76,8 +76,7 @@ class ContainerSetupTest extends KernelFixture {
     Files.delete(path("berm.toml"));
     Files.writeString(
         write("tests/requirements-dev.txt", ""), "TestContainers==4\r\n", StandardCharsets.UTF_16);
-    assertThat(berm("init").exits(0).err())
-        .contains("tests/requirements-dev.txt needs containers");
+    assertThat(berm("init").exits(0).err()).contains("tests/requirements-dev.txt needs containers");
     Files.delete(path("berm.toml"));
     write("docker-compose.test.yml", "");
     assertThat(berm("init").exits(0).err()).contains("docker-compose.test.yml needs containers");

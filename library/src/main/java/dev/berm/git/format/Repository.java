@@ -77,6 +77,11 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
         : Optional.empty();
   }
 
+  /** The branch of the main checkout, which differs from {@link #branch} in a linked work tree. */
+  public Optional<String> checkoutBranch() {
+    return new Repository(commonFolder, commonFolder, commonFolder).branch();
+  }
+
   /** The repository's own settings, with every conditional include taken. */
   public GitConfig config(HostEnvironment host) {
     GitConfig config = new GitConfig(host, _ -> true);

@@ -30,8 +30,7 @@ public final class BranchReport {
       return List.of();
     }
     String branch = own.branch().map(name -> "branch " + name).orElse("the detached HEAD");
-    FilePath common = own.commonFolder();
-    String base = new Repository(common, common, common).branch().orElse("your checkout");
+    String base = own.checkoutBranch().orElse("your checkout");
     List<String> commits;
     try {
       List<String> log =

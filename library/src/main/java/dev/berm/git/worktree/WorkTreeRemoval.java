@@ -64,9 +64,7 @@ public final class WorkTreeRemoval {
       }
     }
     // A detached HEAD, or the work tree's own branch, would keep no commit for long.
-    FilePath common = repository.commonFolder();
-    Optional<String> base =
-        new Repository(common, common, common).branch().filter(other -> !other.equals(name));
+    Optional<String> base = repository.checkoutBranch().filter(other -> !other.equals(name));
     if (base.isEmpty()) {
       return Optional.of("your checkout is on no other branch, into which it could be merged");
     }

@@ -71,7 +71,8 @@ class SubidFileTest {
       }
       IdRange free = IdRange.firstFree(taken);
       assertThat(free.count()).isEqualTo(65_536);
-      assertThat(taken).noneMatch(other -> other.start() < free.end() && free.start() < other.end());
+      assertThat(taken)
+          .noneMatch(other -> other.start() < free.end() && free.start() < other.end());
     }
   }
 }
