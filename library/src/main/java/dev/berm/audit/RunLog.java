@@ -131,23 +131,17 @@ public record RunLog(String id, FilePath file) {
     }
   }
 
-  /**
-   * By the text, as the JSON parser would delay a live grant by 20 ms. Quotes in values are
-   * escaped.
-   */
   public boolean isOf(FilePath project) {
-    return new String(firstLine(), UTF_8)
-        .contains(",\"project\":".concat(Json.write(project.toString())));
+    return project.toString().equals(Json.findString(firstLine(), "project"));
   }
 
   /** Whether it ran in the project, or in another work tree of the same repository. */
   public boolean isSharedWith(Project project) {
-    Map<String, Object> start = start();
-    return project.root().toString().equals(start.get("project"))
-        || project
-            .checkout()
-            .toString()
-            .equals(start.getOrDefault("checkout", start.get("project")));
+    byte[] start = firstLine();
+    String root = Json.findString(start, "project");
+    String checkout = Json.findString(start, "checkout");
+    return project.root().toString().equals(root)
+        || project.checkout().toString().equals(checkout.isEmpty() ? root : checkout);
   }
 
   public boolean isRunning() {

@@ -129,6 +129,18 @@ public final class Json {
     };
   }
 
+  /**
+   * The string under a key that is not the first, in a line from {@link #write} with no object
+   * nested in it. It is empty if there is none, or the line is cut short. Loading the parser would
+   * delay a live grant by 20 ms.
+   */
+  public static String findString(byte[] line, String key) {
+    String text = new String(line, UTF_8).strip();
+    String start = ",\"".concat(key).concat("\":\""); // in a value, the quotes would be escaped
+    int at = text.indexOf(start);
+    return at < 0 || !text.endsWith("}") ? "" : JsonWriter.unquote(text, at + start.length());
+  }
+
   public static boolean isNull(Object value) {
     return value instanceof Null;
   }
