@@ -10,6 +10,7 @@ import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.journal.RunLookup;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -60,31 +61,27 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
    */
   Run live(Optional<String> name) {
     Project project = Project.at(host, Project.locate(host, arguments.project()));
-    List<RunLog> all = RunLog.all(host);
-    List<RunLog> running = all.stream().filter(RunLog::isRunning).toList();
-    List<RunLog> live =
-        running.stream()
-            .filter(run ->
-                name.isPresent() ? isNamed(run, name.get(), project) : run.isOf(project.root()))
-            .toList();
-    if (live.isEmpty() && name.isEmpty()) {
-      live = running.stream().filter(run -> run.isSharedWith(project)).toList();
+    Map<String, Run> byId = new HashMap<>();
+    List<RunLog> meant = new ArrayList<>();
+    for (Run run : Run.all()) {
+      RunLog log = RunLog.of(host, run.id());
+      if (name.isPresent()
+          ? isNamed(log, name.get(), project)
+          : log.isRunning() && log.isSharedWith(project)) {
+        meant.add(log);
+        byId.put(run.id(), run);
+      }
     }
-    if (live.size() > 1) {
-      throw severalAreLive(live);
-    }
-    if (live.isEmpty() && name.isEmpty()) {
+    Optional<Run> live = onlyLive(meant, project, name).map(log -> byId.get(log.id()));
+    if (live.isPresent()) {
+      return live.get();
+    } else if (name.isEmpty()) {
       throw new BermException(
           "this project has no live run; start one, or name one from: berm runs --all");
     }
-    if (live.isEmpty()) {
-      boolean known = all.stream().anyMatch(run -> isNamed(run, name.get(), project));
-      String problem = known ? "run %s has ended" : "no run is named \"%s\"";
-      throw new BermException(
-          problem.formatted(name.get()) + "; list the runs with: berm runs --all");
-    }
-    String id = live.getFirst().id();
-    return Run.all().stream().filter(run -> run.id().equals(id)).findFirst().orElseThrow();
+    String problem = meant.isEmpty() ? "no run is named \"%s\"" : "run %s has ended";
+    throw new BermException(
+        problem.formatted(name.get()) + "; list the runs with: berm runs --all");
   }
 
   /**
@@ -103,14 +100,24 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
     if (runs.isEmpty()) {
       return word.map(this::named);
     }
+    return onlyLive(runs, project, word).or(() -> nearest(runs, project).stream().findFirst());
+  }
+
+  /** Throws if several are live. Unless the user gave a name, this work tree's come first. */
+  private static Optional<RunLog> onlyLive(
+      List<RunLog> runs, Project project, Optional<String> name) {
     List<RunLog> live = runs.stream().filter(RunLog::isRunning).toList();
-    List<RunLog> meant = live.isEmpty() ? runs : live;
-    List<RunLog> here = meant.stream().filter(run -> run.isOf(project.root())).toList();
-    meant = here.isEmpty() ? meant : here;
-    if (!live.isEmpty() && meant.size() > 1) {
+    List<RunLog> meant = name.isPresent() ? live : nearest(live, project);
+    if (meant.size() > 1) {
       throw severalAreLive(meant);
     }
-    return Optional.of(meant.getFirst());
+    return meant.stream().findFirst();
+  }
+
+  /** Those in this work tree, or all if it has none. */
+  private static List<RunLog> nearest(List<RunLog> runs, Project project) {
+    List<RunLog> here = runs.stream().filter(run -> run.isOf(project.root())).toList();
+    return here.isEmpty() ? runs : here;
   }
 
   private static boolean isNamed(RunLog run, String name, Project project) {
