@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -90,13 +91,29 @@ public final class HostGit {
     return run(gitFolder, arguments, remoteVariables(more), limit);
   }
 
-  /** Starts such a command, with no time limit. The descriptors become its standard streams. */
-  public ChildProcess start(
-      FilePath gitFolder, List<String> arguments, Map<String, String> more, List<Fd> streams)
+  /**
+   * Starts such a command, with no time limit.
+   *
+   * @param errors takes its standard error, which otherwise goes to its output
+   */
+  public HostGitProcess start(
+      FilePath gitFolder,
+      List<String> arguments,
+      Map<String, String> more,
+      Fd input,
+      Optional<Fd> errors)
       throws IOException {
     Map<String, String> variables = remoteVariables(more);
     List<String> command = command(gitFolder, arguments, variables);
-    return ChildProcess.start(command, HostProcess.environment(variables), streams);
+    Fd.Pair pipe = Fd.pipe();
+    try (Fd written = pipe.second()) {
+      List<Fd> streams = List.of(input, written, errors.orElse(written));
+      return new HostGitProcess(
+          ChildProcess.start(command, HostProcess.environment(variables), streams), pipe.first());
+    } catch (IOException e) {
+      pipe.first().close();
+      throw e;
+    }
   }
 
   private Map<String, String> remoteVariables(Map<String, String> more) {

@@ -1,12 +1,12 @@
 package dev.berm.git.worktree;
 
-import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.provenance.HostGit;
+import dev.berm.git.provenance.HostGitProcess;
 import dev.berm.os.Ellipsis;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -24,7 +25,7 @@ import java.util.stream.Stream;
  * sandbox has committed, so git runs no hook, and no filter starts in it.
  */
 final class WorkTreeGit {
-  private static final int MAX_OUTPUT = 64 << 20;
+
   private static final int MAX_MESSAGE = 1000;
   private static final FilePath NULL = FilePath.of("/dev/null");
 
@@ -116,16 +117,16 @@ final class WorkTreeGit {
     arguments.addAll(command);
     try (Fd input = NoFollowFiles.open(NULL);
         Fd sink = NoFollowFiles.openForWriting(NULL);
-        Fd.Pair pipe = Fd.pipe()) {
-      Fd errors = withErrors ? pipe.second() : sink;
-      ChildProcess child =
-          git.start(gitFolder, arguments, variables, List.of(input, pipe.second(), errors));
-      pipe.second().close();
-      byte[] output = pipe.first().readUpTo(MAX_OUTPUT);
-      pipe.first().close();
-      String text = OsText.decode(output);
-      if (!child.succeeded() || output.length == MAX_OUTPUT) {
-        String message = String.join("; ", OsText.split(text, '\n')).replace("fatal: ", "");
+        HostGitProcess process =
+            git.start(
+                gitFolder,
+                arguments,
+                variables,
+                input,
+                withErrors ? Optional.empty() : Optional.of(sink))) {
+      String text = process.read(process.output()::readUpTo);
+      if (!process.child().succeeded()) {
+        String message = HostGitProcess.reason(OsText.split(text, '\n'));
         throw new IOException(
             withErrors ? "git says: " + Ellipsis.truncate(message, MAX_MESSAGE) : "git failed");
       }

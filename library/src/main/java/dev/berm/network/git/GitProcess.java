@@ -1,18 +1,18 @@
 package dev.berm.network.git;
 
-import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.git.format.RemoteUrl;
+import dev.berm.git.provenance.HostGitProcess;
 import java.io.IOException;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** A git outside, and whatever it has started. Closing this kills them. */
+/** A git outside that works for a client in the sandbox, which may see only some messages. */
 final class GitProcess implements AutoCloseable {
-  private static final int MAX_OUTPUT = 64 << 20;
+
   private static final int MAX_ERRORS = 1 << 16;
 
   /** What git, ssh and servers say. Other lines may be a credential helper's, with its secret. */
@@ -22,22 +22,18 @@ final class GitProcess implements AutoCloseable {
 
   final Fd output;
 
-  private final ChildProcess child;
+  private final HostGitProcess git;
   private final FilePath errors;
 
-  GitProcess(ChildProcess child, Fd output, FilePath errors) {
-    this.child = child;
-    this.output = output;
+  GitProcess(HostGitProcess git, FilePath errors) {
+    this.git = git;
+    this.output = git.output();
     this.errors = errors;
   }
 
   /** All that it prints. */
   String read(GitClient client) throws IOException {
-    byte[] printed = new WatchedInput(output, client::requireWaiting).readNBytes(MAX_OUTPUT);
-    if (printed.length == MAX_OUTPUT) {
-      throw new IOException("git printed more than 64 MiB");
-    }
-    return OsText.decode(printed);
+    return git.read(new WatchedInput(output, client::requireWaiting)::readNBytes);
   }
 
   /** The same, if it succeeds. */
@@ -51,7 +47,7 @@ final class GitProcess implements AutoCloseable {
 
   /** Call this once its output has ended. */
   boolean succeeded() {
-    return child.succeeded();
+    return git.child().succeeded();
   }
 
   /** The lines of its standard error that the sandbox may see. */
@@ -67,7 +63,7 @@ final class GitProcess implements AutoCloseable {
 
   /** Why it has failed, on one line. */
   IOException failure() throws IOException {
-    String text = String.join("; ", messages()).replace("fatal: ", "");
+    String text = HostGitProcess.reason(messages());
     if (text.contains("returned error: 30")) {
       text += "; Berm follows no redirect, so give the remote its new address, outside";
     } else if (text.contains("terminal prompts disabled") || text.contains("Host key verif")) {
@@ -78,7 +74,6 @@ final class GitProcess implements AutoCloseable {
 
   @Override
   public void close() {
-    child.kill();
-    output.close();
+    git.close();
   }
 }

@@ -1,6 +1,5 @@
 package dev.berm.network.git;
 
-import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -19,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 
 /**
@@ -114,17 +114,9 @@ final class TemporaryRepository implements AutoCloseable {
     Map<String, String> all = new HashMap<>(variables);
     all.putAll(more);
     FilePath errors = path().child("errors-" + UUID.randomUUID());
-    try (Fd errorFile = NoFollowFiles.create(errors);
-        Fd.Pair pipe = Fd.pipe()) {
-      Fd output = pipe.first().duplicate();
-      try {
-        ChildProcess child =
-            git.start(path(), arguments, all, List.of(input, pipe.second(), errorFile));
-        return new GitProcess(child, output, errors);
-      } catch (IOException e) {
-        output.close();
-        throw e;
-      }
+    try (Fd errorFile = NoFollowFiles.create(errors)) {
+      return new GitProcess(
+          git.start(path(), arguments, all, input, Optional.of(errorFile)), errors);
     }
   }
 
