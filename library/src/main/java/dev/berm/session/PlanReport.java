@@ -1,5 +1,8 @@
 package dev.berm.session;
 
+import static dev.berm.state.Warning.Kind.EACH_RUN;
+import static dev.berm.state.Warning.Kind.ONCE;
+
 import dev.berm.BermException;
 import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
@@ -24,6 +27,7 @@ import dev.berm.policy.plan.ProjectVariables;
 import dev.berm.policy.secret.Secret;
 import dev.berm.state.Json;
 import dev.berm.state.ShownNotices;
+import dev.berm.state.Warning;
 import dev.berm.workspace.journal.Checkpoint;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -124,41 +128,49 @@ public final class PlanReport {
     }
   }
 
-  /**
-   * What the user is told at this launch. A protection that does not hold and a flag that has no
-   * effect are told each time, and other warnings once for each project.
-   */
+  /** What the user is told at this launch. */
   List<String> launchNotices() {
     List<String> notices = new ArrayList<>();
     List<String> once = new ArrayList<>();
-    for (String warning : warnings()) {
-      boolean always = warning.startsWith("--") || enforcement.warnings().contains(warning);
-      (always ? notices : once).add(warning);
+    for (Warning warning : warnings()) {
+      (warning.kind() == EACH_RUN ? notices : once).add(warning.text());
     }
     String topic = resolved.backend().name() + " " + policy.profiles();
     notices.addAll(ShownNotices.unseen(resolved.project(), topic, once));
     return notices;
   }
 
-  private List<String> warnings() {
-    List<String> warnings = new ArrayList<>(policy.files().warnings());
-    warnings.addAll(resolved.toolchains().warnings());
-    warnings.addAll(
+  private List<Warning> warnings() {
+    List<Warning> warnings = new ArrayList<>(policy.files().warnings());
+    add(warnings, ONCE, resolved.toolchains().warnings());
+    add(
+        warnings,
+        ONCE,
         new ProjectVariables(resolved.host(), resolved.project(), policy.files()).warnings(plan));
-    warnings.addAll(resolved.agentSecrets().warnings());
-    warnings.addAll(
+    add(warnings, ONCE, resolved.agentSecrets().warnings());
+    add(
+        warnings,
+        ONCE,
         SetupNeeds.unmet(
             resolved.host(), policy, resolved.agentFolders(), resolved.backend().hasMounts()));
-    warnings.addAll(network.warnings());
-    warnings.addAll(policy.pushWarnings());
-    warnings.addAll(enforcement.notices());
-    warnings.addAll(enforcement.warnings());
+    add(warnings, ONCE, network.warnings());
+    add(warnings, EACH_RUN, policy.pushWarnings());
+    add(warnings, ONCE, enforcement.notices());
+    add(warnings, EACH_RUN, enforcement.warnings());
     if (CurrentProcess.uid() == 0
         && Stat.of(resolved.project().root()).filter(stat -> stat.owner() != 0).isPresent()) {
       warnings.add(
-          "the project belongs to another user, and root has no special rights inside; run Berm as that user");
+          new Warning(
+              ONCE,
+              "the project belongs to another user, and root has no special rights inside; run Berm as that user"));
     }
     return warnings;
+  }
+
+  private static void add(List<Warning> warnings, Warning.Kind kind, List<String> lines) {
+    for (String line : lines) {
+      warnings.add(new Warning(kind, line));
+    }
   }
 
   /** It names the variables, and never holds their values. */
@@ -169,7 +181,10 @@ public final class PlanReport {
     plan.variables()
         .forEach(
             (name, variable) -> variables.add(addRule(Json.object("name", name), variable.rule())));
-    Set<String> notes = new LinkedHashSet<>(warnings());
+    Set<String> notes = new LinkedHashSet<>();
+    for (Warning warning : warnings()) {
+      notes.add(warning.text());
+    }
     notes.addAll(enforcement.gaps().values());
     notes.addAll(enforcement.notes());
     return Json.object(

@@ -63,7 +63,7 @@ record InitCommand(HostEnvironment host, Arguments arguments, Console console)
     }
     console.say((agreed ? "wrote and trusted " : "wrote ") + host.abbreviate(file));
     initial.findings().forEach(line -> console.sayMore("  " + line));
-    resolved.policy().files().warnings().forEach(console::say);
+    resolved.policy().files().warnings().forEach(warning -> console.say(warning.text()));
     resolved.toolchains().warnings().forEach(console::say);
     if (grants) {
       console.say("it grants:");

@@ -28,7 +28,11 @@ record TrustCommand(HostEnvironment host, Arguments arguments, Console console)
             .digest()
             .orElseThrow(
                 () -> new BermException("there is no " + file + " to trust; write one first"));
-    ResolvedPolicy.of(host, project, settings).policy().files().warnings().forEach(console::say);
+    ResolvedPolicy.of(host, project, settings)
+        .policy()
+        .files()
+        .warnings()
+        .forEach(warning -> console.say(warning.text()));
     Trust.approve(project, digest);
     String ending = settings.widening().isEmpty() ? "; it widens nothing" : ", with:";
     console.say("trusted " + file + " as it is now" + ending);

@@ -129,7 +129,7 @@ final class AgentSetupGrants {
       }
     }
     withKeys.forEach(this::substitute);
-    builder.warnings.addAll(refusals.lines(copied));
+    refusals.lines(copied).forEach(builder::warn);
     access.commit();
   }
 
@@ -213,7 +213,7 @@ final class AgentSetupGrants {
   private FilePath addSettings(FilePath file) {
     ResolvedPath resolved = ResolvedPath.of(file);
     if (history.includesLinkOf(resolved)) {
-      builder.warnings.add(
+      builder.warn(
           host.abbreviate(file)
               + " stays outside, since a sandbox could have changed a link on its way; link it straight to its file");
     } else if (Stat.is(resolved.real(), Stat.Kind.FILE)) {

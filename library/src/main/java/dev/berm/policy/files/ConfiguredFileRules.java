@@ -13,6 +13,7 @@ import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.state.Warning;
 import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -89,7 +90,7 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
             path
                 + " must exist and be writable; name it without a wildcard, and grant it with --write if it is outside the project");
       } else {
-        builder.warnings.add(
+        builder.warn(
             setting.rule().source() + ": " + path + " does not exist, so it is not direct");
       }
     }
@@ -121,8 +122,7 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
     } else if (isFlag(setting)) {
       throw setting.fault(path + " does not exist; create it first, or correct the path");
     } else {
-      builder.warnings.add(
-          setting.rule().source() + ": " + path + " does not exist, so it is not granted");
+      builder.warn(setting.rule().source() + ": " + path + " does not exist, so it is not granted");
     }
   }
 
@@ -179,11 +179,9 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
       String pattern = text;
       setting.as(_ -> globs(setting, pattern)).forEach(glob -> builder.patterns.add(glob, rule));
     } else if (absent && effect != FileRule.Effect.PROTECT && isFlag(setting)) {
-      builder.warnings.add(
-          setting.rule().text()
-              + ": "
-              + literal.real()
-              + " does not exist; check the path if you meant a file that does");
+      warnOfNoEffect(
+          setting,
+          ": " + literal.real() + " does not exist; check the path if you meant a file that does");
     }
   }
 
@@ -250,6 +248,12 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
     return ResolvedPath.of(base, path);
   }
 
+  private void warnOfNoEffect(Setting setting, String problem) {
+    boolean ownFlag = isFlag(setting) && !setting.fields().containsKey(Setting.OF_AGENT);
+    Warning.Kind kind = ownFlag ? Warning.Kind.EACH_RUN : Warning.Kind.ONCE;
+    builder.warnings.add(new Warning(kind, setting.rule().text() + problem));
+  }
+
   private static boolean isFlag(Setting setting) {
     return setting.rule().layer() == SettingSource.FLAG;
   }
@@ -274,7 +278,7 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
         && !writing.allowed()
         && writing.rule().layer() == SettingSource.BUILT_IN) {
       String advice = writing.remedy().map(it -> "; to change it, pass " + it.brief()).orElse("");
-      builder.warnings.add("the project is read-only: " + writing.rule() + advice);
+      builder.warn("the project is read-only: " + writing.rule() + advice);
     }
     for (Setting setting : settings.all()) {
       if (isFlag(setting)
@@ -283,7 +287,7 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
         RuleDecision decision =
             setting.key() == PolicyKey.READ ? rules.mayRead(path) : rules.mayWrite(path);
         if (!decision.allowed()) {
-          builder.warnings.add(setting.rule().text() + " is overruled by " + decision.rule());
+          warnOfNoEffect(setting, " is overruled by " + decision.rule());
         }
       }
     }

@@ -13,6 +13,7 @@ import dev.berm.git.GitLocations;
 import dev.berm.policy.secret.Secret;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.state.Warning;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -38,7 +39,7 @@ public record FilePolicy(
     GitLocations git,
     UsersTools tools,
     AgentSetup setup,
-    List<String> warnings,
+    List<Warning> warnings,
     Queue<Runnable> pendingWrites) {
 
   private static final FileRule PROJECT =
@@ -73,7 +74,7 @@ public record FilePolicy(
     if (!withheld.isEmpty()) {
       // The default rules depend on the grants, so they are derived again without those.
       FileRulesBuilder again = new FileRulesBuilder(builder.host, project, builder.scope);
-      again.warnings.addAll(withheld.values());
+      withheld.values().forEach(again::warn);
       List<Setting> rest = new ArrayList<>(settings.all());
       rest.removeAll(withheld.keySet());
       return of(again, settings.with(rest), secrets, backend);

@@ -91,8 +91,9 @@ public record FilePolicyEditor(
     for (int i = 0; i < grants.size(); i++) {
       requireEffect(grants.get(i), files.rules().effectiveRule(paths.get(i)));
     }
-    List<String> notes = new ArrayList<>(scanned.warnings());
-    notes.removeAll(present.warnings());
+    List<String> notes = new ArrayList<>();
+    scanned.warnings().forEach(warning -> notes.add(warning.text()));
+    present.warnings().forEach(known -> notes.removeIf(known.text()::equals));
     notes.removeIf(line -> paths.stream().noneMatch(path -> line.contains(path.toString())));
     return new Edit(files, scope, links, notes);
   }

@@ -13,6 +13,7 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.state.Warning;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -49,7 +50,7 @@ final class FileRulesBuilder {
   /** The grants of the system's own files. */
   final List<FilePath> system = new ArrayList<>();
 
-  final List<String> warnings = new ArrayList<>();
+  final List<Warning> warnings = new ArrayList<>();
 
   /** Writes that a run needs, and that a mere question about the rules must not make. */
   final Queue<Runnable> pendingWrites = new ConcurrentLinkedQueue<>();
@@ -149,7 +150,7 @@ final class FileRulesBuilder {
     if (!named.getOrDefault(closed, List.of()).contains(FileRule.UNREADABLE_FOLDER)) {
       if (rules().mayWrite(closed).allowed()
           && Stat.of(closed).filter(stat -> stat.owner() == CurrentProcess.uid()).isPresent()) {
-        warnings.add(
+        warn(
             closed
                 + " is closed to you, so it is hidden; open it with: chmod u+rwx "
                 + TerminalEscaper.shellWord(closed.toString()));
@@ -206,5 +207,9 @@ final class FileRulesBuilder {
   /** The paths to which the user's own rules give an effect. */
   List<FilePath> usersPaths(FileRule.Effect effect) {
     return new ArrayList<>(usersPaths.getOrDefault(effect, Set.of()));
+  }
+
+  void warn(String text) {
+    warnings.add(new Warning(Warning.Kind.ONCE, text));
   }
 }

@@ -48,7 +48,7 @@ final class GitProtectionRules {
     FilePath common = repository.commonFolder();
     if (builder.isInWritableGrant(repository.gitFolder())
         || !repository.hasBackLink(builder.host)) {
-      builder.warnings.add(
+      builder.warn(
           "git keeps this project in "
               + common
               + ", which is not granted; to use git, pass --write "
@@ -226,7 +226,7 @@ final class GitProtectionRules {
       if (!names.isEmpty() && builder.rules().mayRead(repository.commonFolder()).allowed()) {
         List<String> tracked = names.stream().filter(repository.tracked(names)::contains).toList();
         if (!tracked.isEmpty()) {
-          builder.warnings.add(
+          builder.warn(
               tracked.getFirst()
                   + (tracked.size() > 1 ? " and " + (tracked.size() - 1) + " more are" : " is")
                   + " hidden but tracked, so git can still show the committed content; to prevent that, also pass --hide .git");

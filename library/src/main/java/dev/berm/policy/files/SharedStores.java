@@ -37,7 +37,7 @@ final class SharedStores {
     if (!missing.isEmpty()) {
       StringBuilder flags = new StringBuilder();
       missing.forEach(folder -> flags.append(" --read ").append(word(folder)));
-      builder.warnings.add(
+      builder.warn(
           "git borrows objects from a repository that is not granted; to use git, pass" + flags);
     }
     FilePath root = builder.project.root();
@@ -74,7 +74,7 @@ final class SharedStores {
     } else if (WORK_TREE_FOLDERS.contains(own.name())
         && !builder.host.home().within(own.parent())
         && mayBeGranted(builder.rules(), store.real())) {
-      builder.warnings.add(
+      builder.warn(
           "%s keeps this project in %s, which is not granted; to use %s, pass --write %s"
               .formatted(tool, own, tool, word(own.parent())));
     }
@@ -87,7 +87,7 @@ final class SharedStores {
       for (String name : WORK_TREE_FOLDERS) {
         if (Stat.isFolder(folder.child(name))) {
           if (!builder.isInWritableGrant(folder)) {
-            builder.warnings.add(
+            builder.warn(
                 "the project is only a part of its work tree; to use %s, pass --project %s"
                     .formatted(name.substring(1), word(folder)));
           }

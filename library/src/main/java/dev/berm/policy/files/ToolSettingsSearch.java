@@ -156,7 +156,7 @@ final class ToolSettingsSearch {
     if (SettingsRedactor.isClean(source.text(), source.omitted())) {
       builder.grant(resolved, ABOVE);
     } else {
-      builder.warnings.add(
+      builder.warn(
           "%s may hold a secret, so tools inside go without it; to show it, pass --read %s"
               .formatted(file, TerminalEscaper.shellWord(file.toString())));
     }

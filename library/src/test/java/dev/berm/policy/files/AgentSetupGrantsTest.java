@@ -139,7 +139,9 @@ class AgentSetupGrantsTest {
         "code/CLAUDE.md shared/a.md",
         "private/a private/b.sh private/c.md private/d.sh private/e.md private/f.sh private/g.md"
             + " private/h.md private/i.md");
-    assertThat(policy.warnings()).filteredOn(line -> line.contains("could have named")).hasSize(8);
+    assertThat(policy.warnings())
+        .filteredOn(warning -> warning.text().contains("could have named"))
+        .hasSize(8);
   }
 
   @Test
