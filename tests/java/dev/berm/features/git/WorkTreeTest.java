@@ -31,6 +31,8 @@ class WorkTreeTest extends KernelFixture {
     write("berm.toml", "[files]\nread = [\"../data\"]\nhide = [\"~/project/src/private\"]\n");
     confined("true", "--worktree", "fix/a").isRefused("berm trust");
     berm("trust").ok();
+    berm("plan", "--worktree", "fix/a").isRefused("--worktree");
+    berm("why", "--worktree", "fix/a", "file").isRefused("--worktree");
     confined("echo cached > ~/.cache-file").ok();
     write("file", "the user's edit\n");
 

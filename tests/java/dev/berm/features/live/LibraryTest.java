@@ -458,4 +458,18 @@ class LibraryTest extends GatewayFixture {
     awaitNoMoreThan(before);
     assertThat(logger.getHandlers()).hasSize(handlers).isNotEmpty();
   }
+
+  @InOwnJvm
+  void aQuestionMakesNoWorkTree() throws Exception {
+    Policy policy = builder().option("--worktree=a").build();
+    assertThatThrownBy(() -> policy.mayWrite(Path.of("kept")))
+        .hasMessageContaining("no work tree \"a\" yet");
+    assertThat(project.resolve(".git/refs/heads/a")).doesNotExist();
+    assertThat(home.resolve(".local/share/berm-worktrees")).doesNotExist();
+
+    Sandbox.open(policy).close();
+    assertThat(project.resolve(".git/refs/heads/a")).exists();
+    assertThat(policy.mayWrite(project.resolve("kept")).isAllowed()).isFalse();
+    assertThat(builder().build().mayWrite(project.resolve("kept")).isAllowed()).isTrue();
+  }
 }

@@ -35,7 +35,7 @@ public record ResolvedPolicy(
     AgentSecrets agentSecrets) {
   /** For questions about a policy. Throws if it has a fault, or if berm.toml needs trust. */
   public static ResolvedPolicy of(HostEnvironment host, RunRequest request) {
-    Project project = request.findProject(host, _ -> {});
+    Project project = request.findExistingProject(host);
     MergedSettings settings = request.loadSettings(host, project);
     settings.requireTrust(project);
     return of(request.hostIn(host, project), project, settings);

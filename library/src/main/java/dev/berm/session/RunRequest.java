@@ -7,6 +7,7 @@ import dev.berm.config.PolicyKey;
 import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.git.worktree.WorkTrees;
 import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -144,6 +145,12 @@ public record RunRequest(
   Project findProject(HostEnvironment host, Diagnostics diagnostics) {
     Project found = Project.find(host, project);
     return workTree.isEmpty() ? found : WorkTreeRun.project(host, found, this, diagnostics);
+  }
+
+  /** For a question about the policy, which must make no work tree and no branch. */
+  Project findExistingProject(HostEnvironment host) {
+    Project found = Project.find(host, project);
+    return workTree.isEmpty() ? found : WorkTrees.existing(host, found, workTree.get());
   }
 
   /** The surroundings for the policy: in a work tree, as if the user had changed into it. */

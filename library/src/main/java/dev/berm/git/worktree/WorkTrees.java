@@ -54,6 +54,18 @@ public final class WorkTrees {
     this.project = Project.at(host, folder.workTree(name));
   }
 
+  /** A work tree that is ready. Unlike the constructor, this writes nothing. */
+  public static Project existing(HostEnvironment host, Project from, String name) {
+    WorkTreeFolder folder = WorkTreeFolder.of(host, repositoryOf(host, from).commonFolder());
+    Project project = Project.at(host, folder.workTree(checked(name)));
+    if (!isReady(project)) {
+      throw new BermException(
+          "--worktree: there is no work tree \"%s\" yet, and only a run makes one; start a run first, or ask without the option"
+              .formatted(name));
+    }
+    return project;
+  }
+
   static String checked(String name) {
     // Git would take the others for an option, another ref or an id.
     boolean plain =
@@ -101,6 +113,10 @@ public final class WorkTrees {
   }
 
   public boolean isReady() {
+    return isReady(project);
+  }
+
+  private static boolean isReady(Project project) {
     return Stat.exists(project.root()) && !Stat.exists(unfinished(project));
   }
 
