@@ -87,7 +87,8 @@ public final class Doctor {
   }
 
   /**
-   * Tries the backend that the options name, or all. The options may add an image and a runtime.
+   * Tries the backend that the options name, or all. The options may add an image, a runtime and
+   * containers.
    */
   public List<BackendResult> tryBackends(List<Setting> options) {
     MergedSettings given = asGiven(options);
@@ -124,6 +125,13 @@ public final class Doctor {
     List<Setting> settings = new ArrayList<>(SAMPLE_LIMITS);
     backend.options().forEach(name -> Backends.option(given, name).ifPresent(settings::add));
     settings.add(Setting.flag(PolicyKey.BACKEND, backend.name()));
+    if (given.switchedOn(PolicyKey.CONTAINERS).isPresent()) {
+      String refusal = backend.refusals().get(Feature.CONTAINERS);
+      if (refusal != null) {
+        return new BackendResult(backend.name(), List.of("--containers: " + refusal), Map.of());
+      }
+      settings.addAll(given.all(PolicyKey.CONTAINERS));
+    }
     try {
       ResolvedPolicy resolved = ResolvedPolicy.of(host, project, asGiven(settings));
       EnforcementReport found = Session.dryRun(resolved, backend.name()).enforcement();
