@@ -11,26 +11,17 @@ import dev.berm.policy.files.WriteHistory;
 import dev.berm.state.Executables;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
  * What the container engine needs on this machine, as prerequisites.txt lists it. Finding it starts
  * no program.
- *
- * @param programs the real path of each program, by the name under which it was found
  */
-public record EnginePrerequisites(Map<String, FilePath> programs, SubordinateIds ids) {
+public record EnginePrerequisites(FilePath podman, SubordinateIds ids) {
   private static final FilePath USR = FilePath.of("/usr");
   private static final List<FilePath> SYSTEM = List.of(USR, FilePath.of("/etc/alternatives"));
-
-  public FilePath podman() {
-    return Objects.requireNonNull(programs.get("podman"));
-  }
 
   public static EnginePrerequisites require(SandboxSpec spec) {
     return require(spec.host(), spec.files().rules());
@@ -40,27 +31,27 @@ public record EnginePrerequisites(Map<String, FilePath> programs, SubordinateIds
   public static EnginePrerequisites require(HostEnvironment host, FileRules rules) {
     List<DataFile.Row> rows = DataFile.rows(EnginePrerequisites.class, "prerequisites.txt");
     MissingPrerequisites missing = new MissingPrerequisites(rows);
-    Map<String, FilePath> programs = new LinkedHashMap<>();
-    List<FilePath> folders = new ArrayList<>(host.linuxSearchPath(USR));
-    folders.addAll(Executables.SYSTEM_FOLDERS);
-    Predicate<FilePath> excluded = path -> isExcluded(host, rules, path);
-    Optional<FilePath> podman = Executables.find(folders, "podman", excluded);
+    Predicate<FilePath> excluded = file -> isExcluded(host, rules, file);
+    List<FilePath> path = new ArrayList<>(host.linuxSearchPath(USR));
+    path.addAll(Executables.SYSTEM_FOLDERS);
+    Optional<FilePath> podman = Executables.find(path, "podman", excluded);
+    List<FilePath> folders = new ArrayList<>();
     for (DataFile.Row row : rows) {
       switch (row.word(0)) {
-        case "folders" -> {
-          // Podman's own helpers go first: conda's podman 5 cannot use Debian's netavark 1.4.
-          FilePath prefix = podman.isPresent() ? podman.get().parent().parent() : USR;
-          List<FilePath> own = new ArrayList<>();
-          for (String folder : row.from(1)) {
-            own.add(prefix.resolve(folder));
-            folders.add(USR.resolve(folder));
+        case "engine" -> {
+          if (podman.isEmpty()) {
+            missing.addProgram(row, Executables.find(path, "podman", _ -> false));
           }
-          folders.addAll(0, own);
         }
-        case "program" -> {
-          List<String> names = OsText.split(row.word(1), ',');
-          if (!addFirstFound(programs, folders, names, excluded)) {
-            missing.addProgram(row, Executables.find(folders, names.getFirst(), _ -> false));
+        case "folders" -> {
+          FilePath prefix = podman.isPresent() ? podman.get().parent().parent() : USR;
+          for (String folder : row.from(1)) {
+            folders.add(prefix.resolve(folder));
+          }
+        }
+        case "helper" -> {
+          if (findAny(folders, row, excluded).isEmpty()) {
+            missing.addProgram(row, findAny(folders, row, _ -> false));
           }
         }
         case "setuid" -> {
@@ -84,7 +75,7 @@ public record EnginePrerequisites(Map<String, FilePath> programs, SubordinateIds
       missing.addRanges(List.of(SubidFile.ofUids(), SubidFile.ofGids()));
       throw missing.toException();
     }
-    return new EnginePrerequisites(Map.copyOf(programs), ids.get());
+    return new EnginePrerequisites(podman.orElseThrow(), ids.get());
   }
 
   /**
@@ -97,20 +88,14 @@ public record EnginePrerequisites(Map<String, FilePath> programs, SubordinateIds
         || (!path.withinAny(SYSTEM) && WriteHistory.isInEarlierGrant(host, path));
   }
 
-  private static boolean addFirstFound(
-      Map<String, FilePath> programs,
-      List<FilePath> folders,
-      List<String> names,
-      Predicate<FilePath> excluded) {
-    for (FilePath folder : folders) {
-      for (String name : names) {
-        Optional<FilePath> found = Executables.find(List.of(folder), name, excluded);
-        if (found.isPresent()) {
-          programs.put(name, found.get());
-          return true;
-        }
+  private static Optional<FilePath> findAny(
+      List<FilePath> folders, DataFile.Row row, Predicate<FilePath> excluded) {
+    for (String name : OsText.split(row.word(1), ',')) {
+      Optional<FilePath> found = Executables.find(folders, name, excluded);
+      if (found.isPresent()) {
+        return found;
       }
     }
-    return false;
+    return Optional.empty();
   }
 }
