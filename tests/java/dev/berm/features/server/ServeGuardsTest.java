@@ -130,6 +130,8 @@ class ServeGuardsTest extends KernelFixture {
     berm("run", "--backend", "kubernetes", "true").isRefused("berm serve --backend kubernetes");
     Path bad = write("~/.config/berm/templates/bad.toml", "[files]\nreview = true\n");
     berm("serve").isRefused("bad.toml:2", "no project");
+    write(bad.toString(), "containers.enabled = true\n");
+    berm("serve").isRefused("bad.toml:1", "containers.enabled");
     Files.delete(bad);
 
     unconfined(
