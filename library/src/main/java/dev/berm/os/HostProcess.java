@@ -98,6 +98,7 @@ public final class HostProcess {
       try {
         return OsText.decode(pipe.first().readUpTo(limit));
       } finally {
+        pipe.first().close(); // or a child that prints more would block
         child.await();
       }
     }

@@ -27,14 +27,22 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
   private static final Option OLDER_THAN = Option.valued("--older-than");
   private static final Option UNAPPLIED = Option.toggle("--unapplied");
   private static final Option WORK_TREES = Option.toggle("--worktrees");
+  private static final Option CONTAINERS = Option.toggle("--containers");
   private static final Duration LOGS_LAST = Duration.ofDays(30);
   static final List<Option> OPTIONS =
-      List.of(Option.PROJECT, Option.ALL, OLDER_THAN, UNAPPLIED, WORK_TREES, Option.YES);
+      List.of(
+          Option.PROJECT, Option.ALL, OLDER_THAN, UNAPPLIED, WORK_TREES, CONTAINERS, Option.YES);
 
   @Override
   public int run() {
     arguments.words(
-        0, 0, "prune [--all] [--older-than DURATION] [--unapplied] [--worktrees [--yes]]");
+        0,
+        0,
+        "prune [--all] [--older-than DURATION] [--unapplied] [--worktrees [--yes]] [--containers]");
+    if (arguments.has(CONTAINERS) && (arguments.has(WORK_TREES) || arguments.has(UNAPPLIED))) {
+      throw new BermException(
+          "--containers goes with neither --worktrees nor --unapplied; prune twice");
+    }
     if (arguments.has(WORK_TREES)) {
       if (arguments.has(OLDER_THAN) || arguments.has(UNAPPLIED)) {
         throw new BermException(
@@ -47,6 +55,9 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
         arguments.value(OLDER_THAN, text -> text.equals("0") ? 0 : Quantity.millis(text));
     Instant logsBefore = Instant.now().minusMillis(age.orElse(LOGS_LAST.toMillis()));
     Instant heldBefore = age.isPresent() ? logsBefore : Instant.MAX;
+    if (arguments.has(CONTAINERS)) {
+      return new EngineStorePruner(host, arguments, console).run(heldBefore);
+    }
     boolean all = arguments.has(Option.ALL);
     Set<String> kept = new HashSet<>();
     long freed = 0;

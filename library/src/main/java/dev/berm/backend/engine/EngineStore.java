@@ -25,7 +25,8 @@ public final class EngineStore implements AutoCloseable {
   /** In a project's state, the name that its stores start with. It goes with the repository. */
   public static final String NAME_FILE = "containers.v1";
 
-  private static final String RECORD = "project.json";
+  static final String RECORD = "project.json";
+  static final String DATA = "data";
 
   private final FilePath folder;
   private final Fd lock;
@@ -80,16 +81,17 @@ public final class EngineStore implements AutoCloseable {
     }
   }
 
-  private static FilePath home(HostEnvironment host) {
+  static FilePath home(HostEnvironment host) {
     return ResolvedPath.real(host.stateFolder()).resolve("containers/v1");
   }
 
   private void create(Project project) throws Errno {
     try {
+      // At each use, since prune reads its mtime.
+      StateFile.write(
+          folder.child(RECORD),
+          Json.object("project", project.root(), "checkout", project.checkout()));
       if (!Stat.exists(data())) {
-        StateFile.write(
-            folder.child(RECORD),
-            Json.object("project", project.root(), "checkout", project.checkout()));
         NoFollowDirs.makeFolder(data());
       }
     } catch (Errno | BermException e) {
@@ -102,7 +104,7 @@ public final class EngineStore implements AutoCloseable {
    * The folder that the engine gets, and may be given the ownership of. Its content is untrusted.
    */
   public FilePath data() {
-    return folder.child("data");
+    return folder.child(DATA);
   }
 
   @Override

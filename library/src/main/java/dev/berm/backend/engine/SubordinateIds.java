@@ -10,6 +10,8 @@ import java.util.Optional;
  * be found before it is known.
  */
 public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uids, IdRange gids) {
+  static final String STORE_KIND = "ids-";
+
   /** The second is NixOS's. */
   private static final List<FilePath> SETUID_FOLDERS =
       List.of(FilePath.of("/usr/bin"), FilePath.of("/run/wrappers/bin"));
@@ -58,6 +60,6 @@ public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uid
 
   /** The kind of {@link EngineStore} that fits: its files belong to these ids. */
   public String storeKind() {
-    return "ids-" + uids.start() + "-" + gids.start();
+    return STORE_KIND + uids.start() + "-" + gids.start();
   }
 }
