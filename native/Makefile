@@ -25,11 +25,12 @@ ifeq ($(SYSTEM),linux)
 CPU := $(shell uname -m)
 FLAGS += -D_GNU_SOURCE -ffunction-sections
 PROGRAM = -static -s -Wl,--gc-sections
-LIBRARY_PARTS += berm-guest libstat.so
+LIBRARY_PARTS += berm-fuse berm-guest libstat.so
 INIT = $(filter-out %/main.o,$(call objects,common init overlay-rename gate journal))
 
 $(OUT)/berm-init: $(INIT) $(call objects,client init/main mount broker engine)
 $(OUT)/berm-guest: $(INIT) $(call objects,guest)
+$(OUT)/berm-fuse: $(call objects,fuse common/fd common/process)
 $(OUT)/berm: $(call objects,launcher client common/channel)
 $(OUT)/libberm.so: $(call objects,jni)
 $(OUT)/libberm.so: LINK = -shared -s -ldl

@@ -16,9 +16,9 @@ FLAGS += -g $(SANITIZERS) -fno-sanitize-recover=all -fno-omit-frame-pointer \
   -DRUNTIME_FOLDER='"$(RUNTIME)"' -DRUNTIME_FD=$(RUNTIME_FD)
 # Before GCC 14, ASan crashes at random in a position-independent program if vm.mmap_rnd_bits is 32.
 PROGRAM = $(SANITIZERS) -no-pie -static-libasan -static-libubsan -static-libgcc
-LIBRARY_PARTS = berm-init berm-files libberm.so
+LIBRARY_PARTS = berm-init berm-files berm-fuse libberm.so
 
-$(OUT)/berm-init $(OUT)/berm-files $(OUT)/berm: $(call objects,sanitize/reports) | $(RUNTIME)/reports
+$(addprefix $(OUT)/,berm-init berm-files berm-fuse berm): $(call objects,sanitize/reports) | $(RUNTIME)/reports
 $(OUT)/berm-init: LINK = $(PROGRAM) -Wl,--dynamic-linker=$(RUNTIME_PATH)/ld.so,-rpath=$(RUNTIME_PATH)
 
 # ASan would have to be loaded before the JVM.

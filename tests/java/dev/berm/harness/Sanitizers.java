@@ -13,7 +13,8 @@ import java.nio.file.StandardOpenOption;
  */
 record Sanitizers(Path built) implements AutoCloseable {
   private static final String EACH_FILE =
-      "for file in bin/berm lib/berm/berm-init lib/berm/berm-files lib/berm/libberm.so; do ";
+      "for file in bin/berm lib/berm/berm-init lib/berm/berm-files lib/berm/berm-fuse"
+          + " lib/berm/libberm.so; do ";
 
   static Sanitizers mount(Path built) throws Exception {
     forEachFile("mount --bind \"$0/${file##*/}\" \"$1/$file\"", built);

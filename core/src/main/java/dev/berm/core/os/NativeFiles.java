@@ -23,7 +23,8 @@ public final class NativeFiles {
   private static final String INSTALLED = "berm.home";
   private static final List<String> NAMES =
       System.getProperty("os.name").equals("Linux")
-          ? List.of("berm-init", "berm-guest", "berm-request", "libberm.so", "libstat.so")
+          ? List.of(
+              "berm-init", "berm-fuse", "berm-guest", "berm-request", "libberm.so", "libstat.so")
           : List.of("berm-init", "berm-request", "libberm.so");
 
   private NativeFiles() {}
