@@ -29,7 +29,7 @@ public record PodmanSettings(FilePath podman, FilePath store, FilePath run, File
           "start.sh",
           "health.sh",
           "runtime.sh",
-          "hosts",
+          "base-hosts",
           ".config/containers/policy.json",
           ".config/containers/registries.conf.d/registries.conf");
 
