@@ -215,9 +215,10 @@ need_cluster() {
 # That is prepared once for each version of the guest's scripts and packages.
 copy_guest() {
   extras=btrfs-progs,bubblewrap,iproute2,tmux
-  guests=$cache/guests/$(echo $extras | cat - "$source"/library/src/main/resources/dev/berm/backend/qemu/* | sha256sum | cut -c1-16)
+  guests=$cache/guests/$(echo $extras | cat - "$source"/library/src/main/resources/dev/berm/backend/qemu/*.sh \
+    "$source/library/src/main/java/dev/berm/backend/qemu/GuestImage.java" | sha256sum | cut -c1-16)
   as_root test -d "$guests/berm/guest/v1" ||
-    as_root env XDG_CACHE_HOME="$guests" "$1/bin/berm" prepare --include $extras
+    as_root env XDG_CACHE_HOME="$guests" "$1/bin/berm" prepare --containers --include $extras
   as_root cp -R --sparse=always "$guests/berm/guest/v1" "$1/guest"
   as_root chown -R "$(id -u)" "$1/guest"
 }

@@ -5,7 +5,9 @@
 //                                   user's files there. Given ids, it takes them in a user
 //                                   namespace.
 //   berm-guest pod PORT             in a Kubernetes pod, whose supervisor listens on localhost
+//   berm-guest activate SOCKET COMMAND...   as a command in a virtual machine; see activation.h
 
+#include "activation.h"
 #include "common/fd.h"
 #include "common/process.h"
 #include "framing.h"
@@ -93,6 +95,11 @@ static int run(const char *user, const char *group, bool in_pod) {
 int main(int argc, char **argv) {
   if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
     return run(argv[2], argv[argc - 1], false);
+  }
+  if (argc > 3 && strcmp(argv[1], "activate") == 0) {
+    activate_on_connection(argv[2], argv + 3);
+    perror("berm-guest: serve the container engine's socket");
+    return 125;
   }
   if (argc != 3 || strcmp(argv[1], "pod") != 0) {
     fputs("berm-guest: this program is started by berm; run berm instead\n", stderr);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { DNS_PORT = 53, CONNECT_MS = 1000 };
+enum { DNS_PORT = 53, CONNECT_MS = 1000, SO_ORIGINAL_DST = 80 };
 
 static const int ON = 1;
 
@@ -85,8 +85,14 @@ static void pass_connection(struct stream *listener) {
   }
   setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &ON, sizeof ON);
   uint32_t number = ++last | 1U << 31; // the host's own numbers lack that bit
+  struct {
+    uint32_t listener;
+    struct sockaddr_in original; // zero unless netfilter tracks the connection
+  } accepted = {.listener = listener->number};
+  getsockopt(fd, SOL_IP, SO_ORIGINAL_DST, &accepted.original,
+             &(socklen_t){sizeof accepted.original});
   if (add_stream(number, CONNECTION, fd) != NULL) {
-    send_packet(number, ACCEPTED, &listener->number, sizeof listener->number);
+    send_packet(number, ACCEPTED, &accepted, sizeof accepted);
   }
 }
 

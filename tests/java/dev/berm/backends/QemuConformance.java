@@ -22,7 +22,7 @@ public class QemuConformance extends Conformance {
   /** Gives a test's home the guest that scripts/test-vm has prepared. */
   public static void lendGuest(KernelFixture test) throws IOException {
     Path folder = test.makeFolder(test.path("~/.cache/berm/guest/v1"));
-    for (String name : List.of("kernel", "initrd", "disk")) {
+    for (String name : List.of("kernel", "initrd", "disk", "packages")) {
       Files.createLink(folder.resolve(name), TOOLS.resolve("guest").resolve(name));
     }
   }

@@ -5,26 +5,32 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.OsText;
 import dev.berm.os.Tty;
 import dev.berm.state.HostEnvironment;
+import java.util.ArrayList;
 import java.util.List;
 
 /** {@code berm prepare}. */
 record PrepareCommand(HostEnvironment host, Arguments arguments, Console console)
     implements Subcommand {
   private static final Option INCLUDE = Option.valued("--include");
+  private static final Option CONTAINERS = Option.toggle("--containers");
   private static final Option MIRROR = Option.valued("--mirror");
   private static final int WIDTH = 30;
 
-  static final List<Option> OPTIONS = List.of(INCLUDE, MIRROR);
+  static final List<Option> OPTIONS = List.of(INCLUDE, CONTAINERS, MIRROR);
 
   @Override
   public int run() {
-    arguments.words(0, 0, "prepare [--include PACKAGE,...] [--mirror URL]");
+    arguments.words(0, 0, "prepare [--include PACKAGE,...] [--containers] [--mirror URL]");
+    List<String> packages = new ArrayList<>(OsText.split(arguments.value(INCLUDE).orElse(""), ','));
+    if (arguments.has(CONTAINERS)) {
+      packages.addAll(GuestImage.CONTAINER_PACKAGES);
+    }
     StringBuilder shown = new StringBuilder();
     boolean terminal = Tty.isTerminal(Fd.standard(2));
     try {
       GuestImage.prepare(
           host,
-          OsText.split(arguments.value(INCLUDE).orElse(""), ','),
+          packages,
           arguments.value(MIRROR).orElse(""),
           (percent, step) -> show(percent, step, terminal, shown));
     } finally {

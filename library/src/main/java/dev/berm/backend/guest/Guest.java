@@ -16,6 +16,7 @@ import dev.berm.core.rules.Limit;
 import dev.berm.network.LoopbackListener;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -88,6 +89,16 @@ public final class Guest {
     launch.interceptor.use(gate);
   }
 
+  /** Returns a port of the guest's loopback, for connections that its netfilter has redirected. */
+  public int openRedirectPort() {
+    return launch.demultiplexer.forwarder.openRedirectPort();
+  }
+
+  /** From now on, names resolve to the gateway's fake IPs, which the guest must redirect. */
+  public void useRedirectPort() {
+    launch.demultiplexer.forwarder.useRedirectPort();
+  }
+
   /** The image's variables, without the user's proxies, which engines add with passwords. */
   public Map<String, String> variables() {
     Map<String, String> variables = launch.demultiplexer.variables();
@@ -118,7 +129,7 @@ public final class Guest {
     }
     report.note("standard input is read ahead, also if the command never reads it");
     launch.takeOver();
-    return new GuestSandbox(launch, plan, limiter, landlock, root);
+    return new GuestSandbox(this, launch, plan, limiter, landlock, root, new ArrayList<>());
   }
 
   /** The same for a virtual machine, whose commands are root and are not confined inside it. */

@@ -1,8 +1,12 @@
 package dev.berm.backend.guest;
 
+import dev.berm.audit.AuditLog;
+import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
+import dev.berm.os.Diagnostics;
 import java.util.Optional;
 import java.util.Set;
 
@@ -25,6 +29,10 @@ public interface GuestEngine {
   default Optional<LiveMounts> liveMounts() {
     return Optional.empty();
   }
+
+  /** Starts any container engine in the guest when a command first uses it. */
+  default void serveContainers(
+      Guest guest, RunningSandbox sandbox, Plan plan, AuditLog log, Diagnostics diagnostics) {}
 
   /** Called once, after {@link #stop}. */
   void close();

@@ -1,6 +1,8 @@
 package dev.berm.backend.guest;
 
 import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
+import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
@@ -13,6 +15,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
+import dev.berm.os.Diagnostics;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -21,11 +24,18 @@ import java.util.Set;
 /**
  * A guest that is ready to be confined.
  *
+ * @param afterConfinement what has to wait, since init starts no process until then
  * @param landlock the guest's own, which restricts sockets and separates commands
  * @param root whether commands keep every privilege that the guest has
  */
 record GuestSandbox(
-    GuestLaunch launch, Plan plan, ResourceLimiter limiter, Landlock landlock, boolean root)
+    Guest guest,
+    GuestLaunch launch,
+    Plan plan,
+    ResourceLimiter limiter,
+    Landlock landlock,
+    boolean root,
+    List<Runnable> afterConfinement)
     implements SandboxHandle {
   @Override
   public ControlChannel init() {
@@ -62,6 +72,18 @@ record GuestSandbox(
     if (separateCommands && landlock.abi() > 0) {
       landlock.addSeparationRules(init);
     }
+    afterConfinement.forEach(Runnable::run);
+  }
+
+  @Override
+  public void serveContainers(
+      RunningSandbox sandbox, Plan built, AuditLog log, Diagnostics diagnostics) {
+    // Not the built plan, which has the proxy variables: the engine's connections are redirected.
+    launch
+        .engine()
+        .ifPresent(engine ->
+            afterConfinement.add(
+                () -> engine.serveContainers(guest, sandbox, plan, log, diagnostics)));
   }
 
   @Override

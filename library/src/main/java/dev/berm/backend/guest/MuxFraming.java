@@ -35,7 +35,7 @@ final class MuxFraming {
     /** Listens at an address and port of the guest's loopback. */
     LISTEN,
     CONNECT,
-    /** The guest has opened a stream, for a connection to the listener that it names. */
+    /** The guest has opened a stream, for a connection: the listener, then SO_ORIGINAL_DST. */
     ACCEPTED,
     /** A DNS query or answer, after its sender's address. */
     LOOKUP,

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -24,7 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Connects a guest, which has only a loopback device, to the gateway. For programs that ignore the
- * proxy, each allowed name gets its own loopback address when it is looked up.
+ * proxy, each allowed name gets its own loopback address when it is looked up. A virtual machine
+ * that runs containers redirects its connections to one port instead.
  */
 final class PortForwarder implements SandboxLocalhost {
   private static final InetAddress LOCALHOST = InetAddress.ofLiteral("127.0.0.1");
@@ -33,12 +35,16 @@ final class PortForwarder implements SandboxLocalhost {
   private static final int ANSWER_MILLIS = 10_000;
   private static final int SOCKADDR_SIZE = 16;
   private static final byte FAKE_IP_PREFIX = (byte) 198;
+  private static final byte LOOPBACK_PREFIX = 127;
+  private static final InetSocketAddress REDIRECT =
+      new InetSocketAddress(LOCALHOST, LoopbackListener.PROXY_PORT + 1);
 
   private final Demultiplexer demultiplexer;
   private final Map<Integer, InetSocketAddress> listeners = new ConcurrentHashMap<>();
   private final SequencedMap<InetSocketAddress, Integer> fakeIpListeners = new LinkedHashMap<>();
   private final Semaphore lookups = new Semaphore(MAX_LOOKUPS);
   private volatile @Nullable LoopbackListener listener;
+  private boolean redirects;
 
   PortForwarder(Demultiplexer demultiplexer) {
     this.demultiplexer = demultiplexer;
@@ -54,6 +60,17 @@ final class PortForwarder implements SandboxLocalhost {
       InetSocketAddress address = new InetSocketAddress(LOCALHOST, port);
       listen(address.getAddress().getAddress(), address);
     }
+  }
+
+  int openRedirectPort() {
+    listen(LOCALHOST.getAddress(), REDIRECT);
+    return REDIRECT.getPort();
+  }
+
+  /** Also frees the fake IPs' ports, at which a container could otherwise not be published. */
+  synchronized void useRedirectPort() {
+    redirects = true;
+    closeFakeIpListeners(0);
   }
 
   /** The guest reports only a failure to listen, and does so before it answers a later request. */
@@ -131,10 +148,27 @@ final class PortForwarder implements SandboxLocalhost {
       throw new IOException("the guest has opened a stream that it may not open");
     }
     if (packet.type() == MuxFraming.Type.ACCEPTED) {
-      accept(gateway, packet.stream(), listeners.get(packet.number()));
+      accept(gateway, packet.stream(), destinationOf(packet.content()));
     } else if (packet.content().length > SOCKADDR_SIZE && lookups.tryAcquire()) {
       demultiplexer.spawn(() -> lookUp(gateway, packet));
     }
+  }
+
+  private @Nullable InetSocketAddress destinationOf(byte[] accepted) throws IOException {
+    if (accepted.length != 4 + SOCKADDR_SIZE) {
+      throw new IOException("the guest has named no listener");
+    }
+    InetSocketAddress listened =
+        listeners.get(ByteBuffer.wrap(accepted).order(ByteOrder.nativeOrder()).getInt());
+    if (!REDIRECT.equals(listened)) {
+      return listened;
+    }
+    byte[] ip = Arrays.copyOfRange(accepted, 8, 12);
+    if (ip[0] == LOOPBACK_PREFIX) {
+      ip[0] = FAKE_IP_PREFIX; // a twin from before the redirect
+    }
+    return new InetSocketAddress(
+        InetAddress.getByAddress(ip), ByteBuffer.wrap(accepted).getChar(6));
   }
 
   private void accept(LoopbackListener gateway, int number, @Nullable InetSocketAddress destination)
@@ -187,11 +221,11 @@ final class PortForwarder implements SandboxLocalhost {
   private synchronized void moveToLoopback(byte[] answer, LoopbackListener gateway)
       throws IOException {
     int at = answer.length - 4;
-    if (ByteBuffer.wrap(answer).getChar(2 + 6) == 0 || answer[at] != FAKE_IP_PREFIX) {
+    if (redirects || ByteBuffer.wrap(answer).getChar(2 + 6) == 0 || answer[at] != FAKE_IP_PREFIX) {
       return;
     }
     InetAddress fakeIp = InetAddress.getByAddress(Arrays.copyOfRange(answer, at, at + 4));
-    answer[at] = 127;
+    answer[at] = LOOPBACK_PREFIX;
     for (int port : gateway.rules().namedPorts()) {
       InetSocketAddress destination = new InetSocketAddress(fakeIp, port);
       Integer known = fakeIpListeners.get(destination);
@@ -201,7 +235,11 @@ final class PortForwarder implements SandboxLocalhost {
               ? known
               : listen(Arrays.copyOfRange(answer, at, at + 4), destination));
     }
-    while (fakeIpListeners.size() > MAX_FAKE_IP_LISTENERS) {
+    closeFakeIpListeners(MAX_FAKE_IP_LISTENERS);
+  }
+
+  private void closeFakeIpListeners(int kept) {
+    while (fakeIpListeners.size() > kept) {
       int oldest = fakeIpListeners.pollFirstEntry().getValue();
       listeners.remove(oldest);
       demultiplexer.framing.send(oldest, MuxFraming.Type.CLOSE);

@@ -6,6 +6,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
@@ -14,12 +15,22 @@ import dev.berm.state.HostEnvironment;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 
 /** The kernel, initrd and disk that every machine starts from, in Berm's cache. */
 public final class GuestImage {
   static final List<String> NAMES = List.of("kernel", "initrd", "disk");
+
+  /** What the container engine and its clients need. furnish.sh adds Docker's client. */
+  public static final List<String> CONTAINER_PACKAGES =
+      OsText.split(
+          "aardvark-dns catatonit crun docker-compose e2fsprogs iptables netavark nftables podman slirp4netns",
+          ' ');
+
+  /** Lists the packages that were asked for. A guest of 0.1.0 lacks this file. */
+  private static final String PACKAGES = "packages";
 
   /** Lines of the output that begin a step, how far along it is then, and its name. */
   private static final List<Step> STEPS =
@@ -47,9 +58,26 @@ public final class GuestImage {
     return ResolvedPath.real(host.cacheFolder()).resolve("guest/v1");
   }
 
-  static void require(HostEnvironment host) {
+  static void require(HostEnvironment host, boolean containers) {
+    String prepare = containers ? "berm prepare --containers" : "berm prepare";
     if (!NAMES.stream().allMatch(name -> Stat.exists(folder(host).child(name)))) {
-      throw new BermException("the qemu backend has no guest yet; make one with: berm prepare");
+      throw new BermException("the qemu backend has no guest yet; make one with: " + prepare);
+    }
+    if (containers) {
+      requireContainerPackages(folder(host).child(PACKAGES), prepare);
+    }
+  }
+
+  private static void requireContainerPackages(FilePath list, String prepare) {
+    List<String> included = new ArrayList<>(OsText.split(OsText.ofFile(list), ','));
+    if (!included.containsAll(CONTAINER_PACKAGES)) {
+      included.removeAll(CONTAINER_PACKAGES);
+      throw new BermException(
+          "--containers needs podman in the qemu backend's guest; make the guest again"
+              + (Stat.exists(list) ? "" : ", adding any --include that you gave before,")
+              + " with: "
+              + prepare
+              + (included.isEmpty() ? "" : " --include " + String.join(",", included)));
     }
   }
 
@@ -100,6 +128,7 @@ public final class GuestImage {
       String text = DataFile.text(GuestImage.class, script).orElseThrow();
       NoFollowDirs.makeFile(draft.child(script), text.getBytes(UTF_8));
     }
+    NoFollowDirs.makeFile(draft.child(PACKAGES), packages.getBytes(UTF_8));
     ProcessBuilder builder = new ProcessBuilder("/bin/sh", "prepare.sh", packages, mirror);
     builder.environment().clear();
     for (String name : List.of("http_proxy", "https_proxy", "no_proxy", "TMPDIR")) {

@@ -1,7 +1,9 @@
 package dev.berm.backend.qemu;
 
 import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
 import dev.berm.backend.Backend;
+import dev.berm.backend.BackendOption;
 import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
@@ -30,6 +32,7 @@ import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.Variable;
 import dev.berm.git.GitLocations;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -92,11 +95,16 @@ public final class Qemu implements Backend {
     GuestImage.requireMachine();
     FilePath qemu = RequiredProgram.require(spec, PROGRAM, "qemu-system-x86");
     FilePath bubblewrap = RequiredProgram.require(spec, "bwrap", "bubblewrap");
-    GuestImage.require(spec.host());
+    boolean wantsContainers = spec.option(BackendOption.Name.CONTAINERS).isPresent();
+    GuestImage.require(spec.host(), wantsContainers);
     Landlock.probe().require();
     VmConfig config = new VmConfig(qemu, spec.limits());
     try (GuestLaunch launch = new GuestLaunch(spec)) {
-      return start(spec, launch, bubblewrap, config);
+      VmmSandbox vmm =
+          new VmmSandbox(
+              wantsContainers ? Optional.of(new VmContainerEngine(spec)) : Optional.empty());
+      launch.setEngine(vmm);
+      return start(spec, launch, vmm, bubblewrap, config);
     } catch (IOException e) {
       throw new BermException(
           "start the machine with " + qemu, e, "make the guest again with: berm prepare");
@@ -104,12 +112,13 @@ public final class Qemu implements Backend {
   }
 
   private SandboxHandle start(
-      SandboxSpec spec, GuestLaunch launch, FilePath bubblewrap, VmConfig config)
+      SandboxSpec spec, GuestLaunch launch, VmmSandbox vmm, FilePath bubblewrap, VmConfig config)
       throws IOException {
     HostEnvironment host = spec.host();
     EnforcementReport report = spec.enforcement();
     List<Limit> limits = spec.limits();
-    Plan planned = spec.plan();
+    Plan planned =
+        vmm.containers.isPresent() ? VmContainerEngine.addTo(spec.plan(), host) : spec.plan();
     Plan inner = GuestMounts.of(spec, planned, true, Set.of("passwd", "group", "nsswitch.conf"));
     List<FilePath> shared = shared(inner);
 
@@ -122,13 +131,13 @@ public final class Qemu implements Backend {
     added.add(
         Mount.own(
             Mount.Kind.PRIVATE, SCRATCH, launch.folder(), "what the guest writes to its disk"));
+    vmm.containers.ifPresent(engine -> added.add(engine.storeMount()));
     Plan around = planned.plus(added, Map.of());
     List<FilePath> devices = config.hasKvm() ? List.of(VmConfig.KVM) : List.of();
     Namespaces space = prefork.take(host, bubblewrap);
-    VmmSandbox vmm =
-        new VmmSandbox(
+    vmm.view =
+        Optional.of(
             new BubblewrapSandbox(spec, space, launch.listeners(), around, shared, devices, false));
-    launch.setEngine(vmm);
     if (vmm.gate().isPresent()) {
       spec.attachJournal().accept(vmm.gate().get());
       report.gap(
@@ -144,7 +153,10 @@ public final class Qemu implements Backend {
             .withFolders(FilePath.ROOT, around.stateFolder())
             .withMounts(List.of(), Map.of())
             .withVariables(new TreeMap<>());
-    vmm.start(bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command(), launch.streams());
+    vmm.start(
+        bare.with(Map.of("TMPDIR", SCRATCH.toString())),
+        config.command(vmm.containers.map(_ -> VmContainerEngine.DISK)),
+        launch.streams());
 
     Guest guest = launch.awaitInit("QEMU", "make the guest again with: berm prepare");
     for (FilePath path : shared) {
@@ -181,7 +193,7 @@ public final class Qemu implements Backend {
   }
 
   /** The outermost of the guest's mounts. Its temporary folders are its own. */
-  private static List<FilePath> shared(Plan inner) {
+  static List<FilePath> shared(Plan inner) {
     List<FilePath> paths = new ArrayList<>(List.of(Guest.INIT));
     for (Mount mount : inner.mounts()) {
       if (mount.kind() != Mount.Kind.TEMPORARY
@@ -194,16 +206,17 @@ public final class Qemu implements Backend {
 
   /** The sandbox around QEMU. */
   private static final class VmmSandbox implements GuestEngine {
-    private final BubblewrapSandbox view;
+    private final Optional<VmContainerEngine> containers;
+    private Optional<BubblewrapSandbox> view = Optional.empty();
     private Optional<RunningSandbox> sandbox = Optional.empty();
     private volatile Set<Limit.Kind> reached = Set.of();
 
-    VmmSandbox(BubblewrapSandbox view) {
-      this.view = view;
+    VmmSandbox(Optional<VmContainerEngine> containers) {
+      this.containers = containers;
     }
 
     void start(Plan plan, List<String> command, List<Fd> streams) throws IOException {
-      RunningSandbox around = new BuiltSandbox(view).confine(List.of());
+      RunningSandbox around = new BuiltSandbox(view.orElseThrow()).confine(List.of());
       around.job().start(plan, command, streams, false);
       sandbox = Optional.of(around);
     }
@@ -219,12 +232,12 @@ public final class Qemu implements Backend {
 
     @Override
     public Optional<LiveMounts> liveMounts() {
-      return view.liveMounts();
+      return view.flatMap(BubblewrapSandbox::liveMounts);
     }
 
     @Override
     public Optional<WriteGate> gate() {
-      return view.gate();
+      return view.flatMap(BubblewrapSandbox::gate);
     }
 
     @Override
@@ -233,8 +246,15 @@ public final class Qemu implements Backend {
     }
 
     @Override
+    public void serveContainers(
+        Guest guest, RunningSandbox inside, Plan plan, AuditLog log, Diagnostics diagnostics) {
+      containers.ifPresent(engine -> engine.listen(guest, plan, inside, log, diagnostics));
+    }
+
+    @Override
     public void close() {
-      view.close();
+      view.ifPresent(BubblewrapSandbox::close);
+      containers.ifPresent(VmContainerEngine::close);
     }
   }
 }

@@ -93,7 +93,8 @@ final class VmConfig {
     }
   }
 
-  List<String> command() {
+  /** The second disk, if there is one, keeps what the guest writes. */
+  List<String> command(Optional<FilePath> secondDisk) {
     long memory =
         amounts.containsKey(Limit.Kind.MEMORY)
             ? amounts.get(Limit.Kind.MEMORY) + KERNEL
@@ -108,6 +109,8 @@ final class VmConfig {
     Long speed = amounts.get(Limit.Kind.IO);
     String throttle =
         speed == null ? "" : ",throttling.bps-read=" + speed + ",throttling.bps-write=" + speed;
+    String drive =
+        "-drive if=virtio,format=raw" + (speed == null ? "" : throttle + ",throttling.group=disks");
     String options =
         String.join(
             " ",
@@ -115,9 +118,10 @@ final class VmConfig {
             kvm ? "-accel kvm -cpu host" : "-accel tcg -cpu Nehalem",
             "-m " + memory / MIB + " -smp " + cpus,
             "-kernel " + FILES.child("kernel") + " -initrd " + FILES.child("initrd"),
-            "-drive if=virtio,format=raw,snapshot=on,cache=unsafe,file="
+            drive
+                + ",snapshot=on,cache=unsafe,file="
                 + FILES.child("disk")
-                + throttle,
+                + secondDisk.map(disk -> " " + drive + ",discard=unmap,file=" + disk).orElse(""),
             "-fsdev local,id=host,security_model=none,multidevs=remap,path="
                 + Namespaces.SHARED
                 + throttle,

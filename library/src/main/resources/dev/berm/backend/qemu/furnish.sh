@@ -33,6 +33,26 @@ for module in $(modprobe -aS "$version" --show-depends virtio_pci virtio_blk vir
 done
 (cd start && find . | busybox cpio -o -H newc >../initrd)
 
+# Debian 12 has Docker's client only in one package with the daemon, and Compose as no plugin of it.
+if command -v podman >/dev/null && ! command -v docker >/dev/null; then
+  echo "berm: fetching Docker's client"
+  package=$(apt-cache pkgnames docker-cli | grep -x docker-cli || echo docker.io)
+  apt-get -qq -o APT::Sandbox::User=root download "$package"
+  dpkg-deb --fsys-tarfile "$package"_*.deb | tar -xC /usr/local/bin --strip-components=3 ./usr/bin/docker
+fi
+plugin=/usr/libexec/docker/cli-plugins/docker-compose
+if command -v docker-compose >/dev/null && [ ! -e $plugin ]; then
+  mkdir -p ${plugin%/*}
+  cat >$plugin <<'PLUGIN'
+#!/bin/sh
+[ "$1" != docker-cli-plugin-metadata ] || exec echo '{"SchemaVersion":"0.1.0","Vendor":"Debian"}'
+while [ "$1" != compose ]; do shift; done
+shift
+exec docker-compose "$@"
+PLUGIN
+  chmod 755 $plugin
+fi
+
 # A proxy's password must stay on the host. Inside, apt goes through the gateway.
 sed -i '/^Acquire::https\?::/d' /etc/apt/apt.conf.d/99mmdebstrap
 rm -f /etc/hostname
