@@ -10,6 +10,7 @@
 #include "activation.h"
 #include "common/fd.h"
 #include "common/process.h"
+#include "containers.h"
 #include "framing.h"
 #include "init/init.h"
 #include "mux.h"
@@ -83,6 +84,7 @@ static int run(const char *user, const char *group, bool in_pod) {
     bind_sockets_to_loopback();
   }
   run_init(false, GUEST_HANDLERS);
+  stop_containers();
   while (kill(-1, SIGKILL), wait(NULL) > 0) {
   }
   report_limits();

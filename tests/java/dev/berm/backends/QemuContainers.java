@@ -62,9 +62,11 @@ public class QemuContainers extends EngineFixture {
         services:
           web:
             image: registry.test/tiny
-            command: httpd -f -h /site
-            volumes: [".:/site"]
+            command: sh -c 'httpd -h /site; trap "echo stopped >/kept/last; exit" TERM; sleep 900 & wait'
+            volumes: [".:/site", "kept:/kept"]
             ports: ["80:80", "8123:80"]
+        volumes:
+          kept: {name: kept}
         """);
     write(
         "user.sh",
@@ -140,7 +142,7 @@ public class QemuContainers extends EngineFixture {
     String script =
         """
         docker ps -aq
-        docker run --rm -v kept:/kept built sh -c 'cat /got; echo; cat /kept/file; echo'
+        docker run --rm -v kept:/kept built sh -c 'cat /got; echo; cat /kept/file; echo; cat /kept/last'
         docker run --rm built sh -c 'for i in $(seq 300); do sleep 900 & done' 2>&1 | grep -o "can't fork"
         echo limited
         pkill -KILL catatonit
@@ -152,7 +154,12 @@ public class QemuContainers extends EngineFixture {
     assertThat(result.out().lines())
         .as(result.err())
         .containsExactly(
-            "GET /build", "GET /privileged", "can't fork", "limited", "berm prune --containers");
+            "GET /build",
+            "GET /privileged",
+            "stopped",
+            "can't fork",
+            "limited",
+            "berm prune --containers");
     assertThat(result.err())
         .contains("the container engine ended", "its store is damaged", "--pids");
   }

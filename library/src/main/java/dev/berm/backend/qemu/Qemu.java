@@ -179,6 +179,9 @@ public final class Qemu implements Backend {
     report.gap(
         Feature.PRIVILEGES, "commands are root in the machine, and can lift its process limit");
     report.note("the system is the guest's, and what is installed in it ends with the run");
+    if (vmm.containers.isPresent()) {
+      report.note("the container engine runs in the machine, on the guest's kernel");
+    }
     if (!config.canHaveSeveralCpus()) {
       report.note(
           "the machine has one CPU, since a QEMU before 8.1 can hang when it emulates more");
