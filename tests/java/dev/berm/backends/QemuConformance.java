@@ -22,9 +22,11 @@ public class QemuConformance extends Conformance {
   /** Gives a test's home the guest that scripts/test-vm has prepared. */
   public static void lendGuest(KernelFixture test) throws IOException {
     Path folder = test.makeFolder(test.path("~/.cache/berm/guest/v1"));
-    for (String name : List.of("kernel", "initrd", "disk", "packages")) {
+    for (String name : List.of("kernel", "initrd", "disk")) {
       Files.createLink(folder.resolve(name), TOOLS.resolve("guest").resolve(name));
     }
+    // Only its owner can read this one.
+    test.own(Files.copy(TOOLS.resolve("guest").resolve("packages"), folder.resolve("packages")));
   }
 
   @BeforeEach
