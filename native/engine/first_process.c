@@ -10,6 +10,7 @@
 #include "common/process.h"
 #include "common/seccomp_notify.h"
 #include "init/command.h"
+#include "memory_report.h"
 #include "root.h"
 
 #include <poll.h>
@@ -27,7 +28,7 @@ static void execute_engine(char **words) {
   snprintf(own, sizeof own, "%d", getpid());
   raise_fd_limit();
   char **command = take_environment(words);
-  if (command != NULL && dup2(KEPT_LISTENER, FIRST_LISTENER) >= 0 && close(KEPT_LISTENER) == 0 &&
+  if (command != NULL && dup2(KEPT_LISTENER, FIRST_LISTENER) >= 0 &&
       setenv("LISTEN_FDS", "1", 1) == 0 && setenv("LISTEN_PID", own, 1) == 0) {
     reset_signals();
     execv(command[0], command);
@@ -68,15 +69,26 @@ static void stop_containers(int children) {
   }
 }
 
-int run_first_process(char **words, int listener, const struct sock_fprog *filter) {
+// The launcher's other descriptors lead to the host's files, as the store's lock does.
+static bool keep_only_descriptors_of(struct message *request) {
+  int *fd = request->fd, last = KEPT_LISTENER + (int)request->fds - 1;
+  for (size_t i = 0; i < request->fds; i++) { // out of the way first, since the numbers may overlap
+    fd[i] = fcntl(fd[i], F_DUPFD, last + 1);
+  }
+  bool ok = true;
+  for (size_t i = 0; ok && i < request->fds; i++) {
+    ok = (fd[i] = dup3(fd[i], KEPT_LISTENER + (int)i, O_CLOEXEC)) >= 0;
+  }
+  return check(ok ? syscall(NR_CLOSE_RANGE, last + 1, ~0U, 0) : -1, "close descriptors");
+}
+
+int run_first_process(struct message *request, const struct sock_fprog *filter) {
   int children = -1;
   pid_t engine = -1;
-  // No descriptor from the launcher may reach the engine: the store's lock leads to the host's
-  // files.
-  bool ok = replace_proc() && check(dup2(listener, KEPT_LISTENER), "keep the socket") &&
-            check(syscall(NR_CLOSE_RANGE, KEPT_LISTENER + 1, ~0U, 0), "close descriptors") &&
-            block_all_signals() && check(children = open_child_signals(), "watch for children") &&
-            (engine = start_engine(words, filter)) > 0;
+  bool ok = replace_proc() && keep_only_descriptors_of(request) && block_all_signals() &&
+            check(children = open_child_signals(), "watch for children") &&
+            (engine = start_engine(request->word + 4, filter)) > 0 &&
+            (request->fds < 2 || start_memory_reports(request->fd[1]));
   answer(ok);
   set_command(engine);
   struct pollfd source[] = {{CHANNEL_FD, POLLIN, 0}, {children, POLLIN, 0}};

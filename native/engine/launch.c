@@ -103,10 +103,10 @@ static int clone_first_process(struct message *request) {
   if (first < 0) {
     answer(false);
   }
-  return first == 0 ? run_first_process(request->word + 4, request->fd[0], &filter) : 0;
+  return first == 0 ? run_first_process(request, &filter) : 0;
 }
 
-// start STORE RUN SOCKET NAME=VALUE... "" ARGUMENT... [listener]
+// start STORE RUN SOCKET NAME=VALUE... "" ARGUMENT... [listener, any pipe for reports of memory]
 // The paths are places inside. The file server must be running.
 static void start(struct message *request) {
   started = true;

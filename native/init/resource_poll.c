@@ -1,5 +1,6 @@
 #include "resource_poll.h"
 
+#include "common/clock.h"
 #include "common/fd.h"
 #include "common/process_tree.h"
 
@@ -12,7 +13,7 @@
 
 typedef unsigned long long amount;
 
-enum { MAX_MEMORY_FILES = 4096 };
+enum { MAX_MEMORY_FILES = 4096, REPORT_MS = 1000 };
 
 struct usage {
   amount private, mapped, stored, tasks; // mapped and stored are two views of shared memory
@@ -24,6 +25,9 @@ struct usage {
 static int tmpfs[MAX_FDS];
 static size_t tmpfs_count;
 static bool own_kernel;
+static int engine_reports = -1;
+static uint64_t engine_bytes;
+static long long engine_bytes_expire;
 
 static amount field(const char *text, const char *name) {
   const char *found = strstr(text, name);
@@ -57,6 +61,13 @@ static void add_memory_files(int task, struct usage *usage) {
   }
 }
 
+// Only the engine has PID namespaces of its own, and NSpid gives a process's id in each. When its
+// report is late, its resident sizes count too.
+static bool is_in_engine_report(const char *status) {
+  const char *ids = monotonic_millis() < engine_bytes_expire ? strstr(status, "\nNSpid:") : NULL;
+  return ids != NULL && sscanf(ids, " NSpid: %*d%*[\t]%d", &(int){0}) == 1;
+}
+
 // Returns false for a thread that has exited, and so no longer shows its process's memory.
 static bool add_memory(int task, bool exact, struct usage *usage) {
   char status[8192], shares[4096];
@@ -65,6 +76,9 @@ static bool add_memory(int task, bool exact, struct usage *usage) {
     return false;
   }
   usage->tasks += field(status, "\nThreads:");
+  if (is_in_engine_report(status)) {
+    return true;
+  }
   usage->private += (field(status, "\nVmSwap:") + field(status, "\nVmPTE:")) * 1024;
   // Resident sizes count a page once for each process that shares it after a fork. Proportional
   // sizes do not, but are slow to read.
@@ -113,28 +127,50 @@ void count_kernel_memory(struct message *request) {
   own_kernel = true;
 }
 
+void count_engine(struct message *request) {
+  close_fd(&engine_reports);
+  engine_reports = take_fd(request, 0);
+  fcntl(engine_reports, F_SETFL, O_NONBLOCK);
+}
+
+static void read_engine_reports(void) {
+  ssize_t count = 0;
+  while (engine_reports >= 0 && (count = read(engine_reports, &engine_bytes, sizeof engine_bytes)) > 0) {
+    engine_bytes_expire = monotonic_millis() + REPORT_MS;
+  }
+  if (count == 0) {
+    close_fd(&engine_reports);
+    engine_bytes = 0;
+  }
+}
+
+amount bytes_in_tmpfs(int fd) {
+  enum { PER_FILE = 1024 }; // what the kernel spends on each
+  struct statfs status;
+  return fstatfs(fd, &status) < 0 ? 0
+         : (status.f_blocks - status.f_bfree) * (amount)status.f_bsize + (status.f_files - status.f_ffree) * PER_FILE;
+}
+
+amount bytes_in_segments(void) {
+  struct shm_info segments;
+  return shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) < 0 ? 0
+         : (segments.shm_rss + segments.shm_swp) * (amount)getpagesize();
+}
+
 static amount stored_memory(void) {
   struct sysinfo whole;
   if (own_kernel && sysinfo(&whole) == 0) {
     return (amount)(whole.totalram - whole.freeram) * whole.mem_unit;
   }
-  amount total = 0;
+  amount total = bytes_in_segments();
   for (size_t i = 0; i < tmpfs_count; i++) {
-    struct statfs status;
-    if (fstatfs(tmpfs[i], &status) == 0) {
-      total += (status.f_blocks - status.f_bfree) * (amount)status.f_bsize;
-      total += (status.f_files - status.f_ffree) * 1024; // what the kernel spends on each file
-    }
-  }
-  struct shm_info segments;
-  if (shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0) {
-    total += (segments.shm_rss + segments.shm_swp) * (amount)getpagesize();
+    total += bytes_in_tmpfs(tmpfs[i]);
   }
   return total;
 }
 
-static amount measure(bool exact, struct usage *usage) {
-  *usage = (struct usage){.stored = stored_memory()};
+static amount measure(bool exact, amount stored, struct usage *usage) {
+  *usage = (struct usage){.stored = stored};
   SCOPED_DIR *proc = open_listing(AT_FDCWD, "/proc");
   const pid_t *pids;
   ssize_t count = proc == NULL ? -1 : list_tree(&pids);
@@ -145,13 +181,19 @@ static amount measure(bool exact, struct usage *usage) {
   return usage->private + (usage->mapped > usage->stored ? usage->mapped : usage->stored);
 }
 
+amount exact_memory(amount stored) {
+  static struct usage usage;
+  return measure(true, stored, &usage);
+}
+
 const char *exceeded_limit(amount memory, amount tasks) {
   static struct usage usage;
-  amount estimate = measure(false, &usage);
+  read_engine_reports();
+  amount estimate = engine_bytes + measure(false, stored_memory(), &usage);
   if (tasks > 0 && (usage.unreadable || usage.tasks > tasks)) {
     return "pids";
   }
-  if (memory > 0 && (usage.unreadable || (estimate > memory && measure(true, &usage) > memory))) {
+  if (memory > 0 && (usage.unreadable || (estimate > memory && engine_bytes + exact_memory(stored_memory()) > memory))) {
     return "memory";
   }
   return NULL;

@@ -6,6 +6,14 @@
 // count-tmpfs PATH: the files in this tmpfs count as memory
 void count_tmpfs(struct message *request);
 
+// count-engine [pipe]: a container engine reports its own memory there; no answer
+void count_engine(struct message *request);
+
+// For that report. The last adds the tree's processes to the bytes that are stored in memory.
+unsigned long long bytes_in_tmpfs(int fd);
+unsigned long long bytes_in_segments(void); // of System V, in this thread's IPC namespace
+unsigned long long exact_memory(unsigned long long stored);
+
 // Returns "memory" or "pids" if the tree is over that limit, else NULL. Zero means no limit.
 const char *exceeded_limit(unsigned long long memory, unsigned long long tasks);
 

@@ -73,6 +73,10 @@ public final class ResourceLimiter {
     return affinity;
   }
 
+  public boolean watchesMemory() {
+    return watchedMemory > 0;
+  }
+
   /** Starts the timer and the watcher. */
   public void watch(List<Mount> mounts) throws IOException {
     for (Mount mount : mounts) {

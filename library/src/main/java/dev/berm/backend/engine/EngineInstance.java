@@ -133,7 +133,14 @@ final class EngineInstance implements AutoCloseable {
     podman.environment(ofCommands).forEach((name, value) -> request.add(name + "=" + value));
     request.add("");
     request.addAll(podman.command());
-    channel.ask(List.of(listener), request.toArray());
+    if (space.limiter().watchesMemory()) {
+      try (Fd.Pair reports = Fd.pipe()) {
+        space.init().send(List.of(reports.first()), "count-engine");
+        channel.ask(List.of(listener, reports.second()), request.toArray());
+      }
+    } else {
+      channel.ask(List.of(listener), request.toArray());
+    }
     space.init().send(List.of(channel.frames().socket()), "engine");
   }
 
@@ -143,6 +150,7 @@ final class EngineInstance implements AutoCloseable {
       if (fileServer.next().kind() != Reaper.EventKind.STOPPED) {
         return "its file server, berm-fuse, was ended";
       }
+      fileServer.job().resume(false); // containers, and the measuring of their memory, wait for it
     }
     return channel
         .receive()
