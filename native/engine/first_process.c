@@ -14,6 +14,7 @@
 #include "root.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,8 @@ static void execute_engine(char **words) {
 }
 
 // The child applies the filter, since this process makes the sockets that the filter hands over.
+// It takes a mount namespace of its own, so that no container can cover the /proc that is read
+// here.
 static pid_t start_engine(char **words, const struct sock_fprog *filter) {
   int ends[2];
   if (!check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "make a socket pair")) {
@@ -43,17 +46,17 @@ static pid_t start_engine(char **words, const struct sock_fprog *filter) {
   }
   pid_t child = checked(fork(), "fork");
   if (child == 0) {
-    int calls = create_listener(filter);
+    int calls = unshare(CLONE_NEWNS) < 0 ? -1 : create_listener(filter);
     if (calls >= 0 && send_words_on(ends[1], "listener", sizeof "listener", &calls, 1, 0)) {
       execute_engine(words);
     }
-    perror(calls < 0 ? "apply the seccomp filter" : "execute the engine");
+    perror(calls < 0 ? "confine the engine" : "execute the engine");
     _exit(127);
   }
   close(ends[1]);
   struct message sent = {0};
   bool ok = child > 0 && check(receive_on(ends[0], &sent) ? 0 : -1, "confine the engine") &&
-            separate_abstract_sockets(sent.fd[0]);
+            leave_root() && separate_abstract_sockets(sent.fd[0]);
   return ok ? child : -1;
 }
 
@@ -85,7 +88,9 @@ static bool keep_only_descriptors_of(struct message *request) {
 int run_first_process(struct message *request, const struct sock_fprog *filter) {
   int children = -1;
   pid_t engine = -1;
-  bool ok = replace_proc() && keep_only_descriptors_of(request) && block_all_signals() &&
+  // kill(0, ...) reaches a process group across PID namespaces, so the launcher must not share one.
+  bool ok = check(setsid(), "start a session") && replace_proc() &&
+            keep_only_descriptors_of(request) && block_all_signals() &&
             check(children = open_child_signals(), "watch for children") &&
             (engine = start_engine(request->word + 4, filter)) > 0 &&
             (request->fds < 2 || start_memory_reports(request->fd[1]));

@@ -11,9 +11,11 @@
 #include "first_process.h"
 #include "init/confine.h"
 #include "root.h"
+#include "subordinate_ids.h"
 
 #include <grp.h>
 #include <linux/nsfs.h>
+#include <linux/securebits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -29,42 +31,25 @@ static bool started;
 // filter INSTRUCTION...; no answer
 static void keep_filter(struct message *request) { read_filter(request, &filter); }
 
-static int open_proc_file(pid_t pid, const char *name, int flags) {
-  char path[64];
-  snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-  return open(path, flags | O_CLOEXEC);
-}
-
-static bool map_range(pid_t pid, const char *table, char *const *range) {
-  SCOPED int file = open_proc_file(pid, table, O_WRONLY);
+static bool map_range(pid_t holder, const char *table, char *const *range) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/%s", holder, table);
+  SCOPED int file = open(path, O_WRONLY | O_CLOEXEC);
   return check(file < 0 ? -1 : dprintf(file, "0 %s %s\n", range[0], range[1]), "map the ids");
 }
 
-// Only a process in the parent namespace may map a range, so a child holds the new one meanwhile.
-static int new_user_namespace(char *const *ranges) {
-  int hold[2];
-  if (!check(pipe(hold), "make a pipe")) {
-    return -1;
-  }
-  pid_t child = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
-  if (child == 0) {
-    close(hold[1]);
-    _exit(read(hold[0], &(char){0}, 1) < 0);
-  }
-  bool ok = check(child, "make a user namespace") && map_range(child, "uid_map", ranges) &&
-            map_range(child, "gid_map", ranges + 2);
-  int made = ok ? checked(open_proc_file(child, "ns/user", O_RDONLY), "hold the namespace") : -1;
-  close(hold[0]);
-  close(hold[1]);
-  wait(NULL);
-  return made;
+static bool map_ranges(pid_t holder, char *const *ranges) {
+  return map_range(holder, "uid_map", ranges) && map_range(holder, "gid_map", ranges + 2);
 }
 
-// Bubblewrap's user namespace owns the network namespace, and its parent has the subordinate ids.
-static bool join_common_parent(int network) {
-  SCOPED int owner = ioctl(network, NS_GET_USERNS);
-  SCOPED int parent = ioctl(owner, NS_GET_PARENT);
-  return check(setns(parent, CLONE_NEWUSER), "join the outer user namespace");
+// This comes before the engine's user namespace is made: its maker's id has every capability over
+// it, which no command may have. The capabilities stay, and so does access to /proc/PID/uid_map.
+static bool leave_users_ids(uid_t uid, gid_t gid) {
+  return check(prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP), "keep the capabilities") &&
+         check(setgroups(0, NULL), "leave the user's groups") &&
+         check(setresgid(gid, gid, gid), "change the group") &&
+         check(setresuid(uid, uid, uid), "change the user") &&
+         check(prctl(PR_SET_DUMPABLE, 1), "own the files in /proc");
 }
 
 // enter UID COUNT GID COUNT STORE SOCKET [network namespace, PID namespace, stderr, cgroup
@@ -72,19 +57,19 @@ static bool join_common_parent(int network) {
 // wait for the file server only when the last one closes.
 static void enter(struct message *request) {
   char *const *word = request->word;
+  uid_t uid = (uid_t)number(word[1]);
+  gid_t gid = (gid_t)number(word[3]);
+  SCOPED int outer = ioctl(request->fd[0], NS_GET_USERNS);
   bool ok = check(dup2(request->fd[2], STDERR_FILENO), "connect the streams") &&
             check(join_cgroups(request, 3) ? 0 : -1, "join the cgroup") &&
-            join_common_parent(request->fd[0]);
-  SCOPED int own = ok ? new_user_namespace(word + 1) : -1;
-  ok = own >= 0 && check(setns(request->fd[0], CLONE_NEWNET), "join the network namespace") &&
-       check(setns(request->fd[1], CLONE_NEWPID), "join the PID namespace") &&
-       take_host_mounts(word[5], word[6], (uid_t)number(word[1]), (gid_t)number(word[3])) &&
+            check(setns(outer, CLONE_NEWUSER), "join the user namespace") &&
+            check(setns(request->fd[0], CLONE_NEWNET), "join the network namespace") &&
+            take_host_mounts(word[5], word[6], uid, gid) && leave_users_ids(uid, gid);
+  SCOPED int own = ok ? new_user_namespace(map_ranges, word + 1) : -1;
+  ok = own >= 0 && check(setns(request->fd[1], CLONE_NEWPID), "join the PID namespace") &&
        check(setns(own, CLONE_NEWUSER), "join the engine's user namespace") &&
        check(unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP),
              "make namespaces") &&
-       check(setgroups(0, NULL), "leave the user's groups") &&
-       check(setresgid(0, 0, 0), "change the group") &&
-       check(setresuid(0, 0, 0), "change the user") &&
        check(prctl(PR_SET_DUMPABLE, 0), "forbid tracing");
   SCOPED int fuse = ok ? create_root() : -1;
   answer_with_fds(fuse >= 0, &fuse, 1);
@@ -126,7 +111,6 @@ int run_engine_launcher(void) {
       {"start", 6, 1, start},
       {0},
   };
-  signal(SIGCHLD, SIG_DFL);
   while (!started && serve(handlers)) {
   }
   while (wait(NULL) > 0) {

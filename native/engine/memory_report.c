@@ -54,7 +54,8 @@ static uint64_t bytes_in_mounts(int process) {
   uint64_t total = 0;
   for (char line[8192], path[sizeof line]; fgets(line, sizeof line, table) != NULL;) {
     unsigned major, minor;
-    if (strstr(line, " - tmpfs ") && sscanf(line, "%*d %*d %u:%u %*s %s", &major, &minor, path) == 3) {
+    if (strstr(line, " - tmpfs ") &&
+        sscanf(line, "%*d %*d %u:%u %*s %s", &major, &minor, path) == 3) {
       unescape(path);
       SCOPED int top = open_resolved(root, path, O_PATH, IN_ROOT | NO_SYMLINKS);
       struct stat status;

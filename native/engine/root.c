@@ -107,3 +107,10 @@ bool replace_proc(void) {
          check(syscall(SYS_umount2, ".", DETACH), "unmount the host's /proc") &&
          check(chdir("/"), "enter the root") && attach_in(root, "proc", own);
 }
+
+bool leave_root(void) {
+  SCOPED int own = new_file_system("tmpfs", NO_OPTIONS);
+  return attach_in(AT_FDCWD, "/", own) && check(mkdirat(own, "proc", 0755), "make /proc") &&
+         mount_new(own, "proc", "proc", NO_OPTIONS) && check(fchdir(own), "leave the root") &&
+         check(chroot("."), "leave the root");
+}

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 // Locks the store, gives it to the engine's root, and takes the mounts that need the user's id or
-// the outer user namespace.
+// the sandbox's user namespace.
 bool take_host_mounts(const char *store, const char *socket, uid_t uid, gid_t gid);
 
 // Makes the FUSE file system in the engine's user namespace, and returns its /dev/fuse, or -1.
@@ -17,3 +17,7 @@ bool enter_root(char *const *place);
 
 // For the first process of the engine's PID namespace.
 bool replace_proc(void);
+
+// For the same, once the engine has its own mount namespace. The new root holds only /proc, which
+// neither the engine nor the file server can then replace or delay.
+bool leave_root(void);

@@ -1,9 +1,9 @@
-// setns(2) needs CAP_SYS_ADMIN over the namespace to join, which a sibling user namespace never
-// has. So the sandbox's and the engine's user namespaces get a common parent that maps the ids of
-// both.
+// The engine's PID namespace can lie beneath the sandbox's only if its user namespace does too. So
+// the sandbox's maps the subordinate ids as well, which no command has the capability to take.
 
 #include "subordinate_ids.h"
 
+#include "common/channel.h"
 #include "common/fd.h"
 
 #include <linux/capability.h>
@@ -19,41 +19,53 @@ static int fail(const char *step) {
   return 125;
 }
 
-// The child stays in the first user namespace, where the setuid bit counts, and waits for a byte.
-static pid_t start_mapper(char **range, unsigned own, const int go[2]) {
+int new_user_namespace(bool (*map)(pid_t, char *const *), char *const *ranges) {
+  int hold[2];
+  signal(SIGCHLD, SIG_DFL); // if it were ignored, waitpid would report no status
+  if (!check(pipe2(hold, O_CLOEXEC), "make a pipe")) {
+    return -1;
+  }
+  pid_t holder = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
+  if (holder == 0) {
+    close(hold[1]);
+    _exit(read(hold[0], &(char){0}, 1) < 0);
+  }
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/ns/user", holder);
+  int made = check(holder, "make a user namespace") && map(holder, ranges)
+                 ? checked(open(path, O_RDONLY | O_CLOEXEC), "hold the user namespace")
+                 : -1;
+  close(hold[0]);
+  close(hold[1]);
+  if (holder > 0) {
+    waitpid(holder, NULL, 0);
+  }
+  return made;
+}
+
+static pid_t start_mapper(pid_t holder, char *const *range, unsigned own) {
   char target[16], id[16];
-  snprintf(target, sizeof target, "%d", getpid());
+  snprintf(target, sizeof target, "%d", holder);
   snprintf(id, sizeof id, "%u", own);
   pid_t child = fork();
   if (child == 0) {
-    close(go[1]);
-    if (read(go[0], &(char){0}, 1) == 1) {
-      execl(range[0], range[0], target, id, id, "1", range[1], range[1], range[2], NULL);
-      perror(range[0]);
-    }
-    _exit(125);
+    execl(range[0], range[0], target, id, id, "1", range[1], range[1], range[2], NULL);
+    _exit(fail(range[0]));
   }
   return child;
 }
 
 static bool succeeds(pid_t child) {
   int status;
-  return waitpid(child, &status, 0) == child && status == 0;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-// A mapper that fails has printed its own reason.
-static int map_ids(char **argument) {
-  int go[2];
-  signal(SIGCHLD, SIG_DFL); // if it were ignored, waitpid would report no status
-  if (pipe2(go, O_CLOEXEC) < 0) {
-    return fail("make a pipe");
-  }
-  pid_t users = start_mapper(argument, getuid(), go);
-  pid_t groups = start_mapper(argument + ID_ARGUMENTS / 2, getgid(), go);
-  if (users < 0 || groups < 0 || unshare(CLONE_NEWUSER) < 0 || write(go[1], "ug", 2) != 2) {
-    return fail("make a user namespace");
-  }
-  return succeeds(users) && succeeds(groups) ? 0 : 125;
+// A mapper that fails prints its own reason.
+static bool run_mappers(pid_t holder, char *const *ranges) {
+  pid_t users = start_mapper(holder, ranges, getuid());
+  pid_t groups = start_mapper(holder, ranges + ID_ARGUMENTS / 2, getgid());
+  errno = EPERM;
+  return succeeds(users) && succeeds(groups);
 }
 
 static int execute(char **command) {
@@ -62,13 +74,18 @@ static int execute(char **command) {
 }
 
 int run_with_ids(char **argument) {
-  return map_ids(argument) != 0 ? 125 : execute(argument + ID_ARGUMENTS);
+  int made = new_user_namespace(run_mappers, argument);
+  if (made < 0 || dup2(made, CHANNEL_FD + 1) < 0 || fcntl(CHANNEL_FD + 1, F_SETFD, 0) < 0) {
+    return fail("make a user namespace");
+  }
+  return execute(argument + ID_ARGUMENTS);
 }
 
 // Only ambient capabilities outlast execve for a user other than root.
 int run_as_owner(char **argument) {
-  if (map_ids(argument) != 0) {
-    return 125;
+  int made = new_user_namespace(run_mappers, argument);
+  if (made < 0 || setns(made, CLONE_NEWUSER) < 0) {
+    return fail("make a user namespace");
   }
   unsigned kept = 1 << CAP_DAC_OVERRIDE | 1 << CAP_FOWNER;
   struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};

@@ -4,7 +4,7 @@
 //   init           process 1 of the sandbox: applies the rules and starts the command
 //   mount-helper   stays outside: builds the sandbox's mounts and makes sockets in it
 //   engine         starts the container engine beside the command
-//   with-ids       runs bubblewrap in a user namespace that has the subordinate ids too
+//   with-ids       runs bubblewrap with a user namespace that has the subordinate ids too
 //   as-owner       runs a program that may read and remove the files of those ids
 //   broker         init's parent, where there are no namespaces
 //   client         job control for a JVM that no launcher started

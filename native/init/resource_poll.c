@@ -135,7 +135,8 @@ void count_engine(struct message *request) {
 
 static void read_engine_reports(void) {
   ssize_t count = 0;
-  while (engine_reports >= 0 && (count = read(engine_reports, &engine_bytes, sizeof engine_bytes)) > 0) {
+  while (engine_reports >= 0 &&
+         (count = read(engine_reports, &engine_bytes, sizeof engine_bytes)) > 0) {
     engine_bytes_expire = monotonic_millis() + REPORT_MS;
   }
   if (count == 0) {
@@ -148,13 +149,15 @@ amount bytes_in_tmpfs(int fd) {
   enum { PER_FILE = 1024 }; // what the kernel spends on each
   struct statfs status;
   return fstatfs(fd, &status) < 0 ? 0
-         : (status.f_blocks - status.f_bfree) * (amount)status.f_bsize + (status.f_files - status.f_ffree) * PER_FILE;
+                                  : (status.f_blocks - status.f_bfree) * (amount)status.f_bsize +
+                                        (status.f_files - status.f_ffree) * PER_FILE;
 }
 
 amount bytes_in_segments(void) {
   struct shm_info segments;
-  return shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) < 0 ? 0
-         : (segments.shm_rss + segments.shm_swp) * (amount)getpagesize();
+  return shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) < 0
+             ? 0
+             : (segments.shm_rss + segments.shm_swp) * (amount)getpagesize();
 }
 
 static amount stored_memory(void) {
@@ -183,7 +186,8 @@ static amount measure(bool exact, amount stored, struct usage *usage) {
 
 amount exact_memory(amount stored) {
   static struct usage usage;
-  return measure(true, stored, &usage);
+  amount total = measure(true, stored, &usage);
+  return usage.unreadable ? INT64_MAX : total;
 }
 
 const char *exceeded_limit(amount memory, amount tasks) {
@@ -193,7 +197,8 @@ const char *exceeded_limit(amount memory, amount tasks) {
   if (tasks > 0 && (usage.unreadable || usage.tasks > tasks)) {
     return "pids";
   }
-  if (memory > 0 && (usage.unreadable || (estimate > memory && engine_bytes + exact_memory(stored_memory()) > memory))) {
+  if (memory > 0 && (usage.unreadable || (estimate > memory &&
+                                          engine_bytes + exact_memory(stored_memory()) > memory))) {
     return "memory";
   }
   return NULL;

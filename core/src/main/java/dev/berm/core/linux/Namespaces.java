@@ -43,10 +43,8 @@ public final class Namespaces implements AutoCloseable {
   private LiveMounts liveMounts;
   private NftRedirect.@Nullable Result redirect;
 
-  private Namespaces(List<String> outer, List<String> bwrap, FilePath program, Fd errors)
+  private Namespaces(List<String> command, FilePath program, Fd errors, boolean hasEngine)
       throws IOException {
-    List<String> command = new ArrayList<>(outer);
-    command.addAll(bwrap);
     try (Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"));
         errors) {
       Fd.Pair inner = ScmRights.socketPair();
@@ -61,14 +59,14 @@ public final class Namespaces implements AutoCloseable {
     cgroups = new Cgroups(mountHelper);
     // RLIMIT_NPROC counts by user id, so it would miss the containers.
     limiter =
-        new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0 && outer.isEmpty());
+        new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0 && !hasEngine);
   }
 
   /**
    * Nothing in them depends on a policy or on the host's state until {@link #copyHostMounts}, so
    * they can be started ahead.
    *
-   * @param outer the command that runs bubblewrap beside a container engine, or nothing
+   * @param outer for a container engine, a prefix that opens a user namespace as descriptor 4
    * @param program berm-init
    * @param asRoot whether the user is uid 0 inside
    */
@@ -76,8 +74,8 @@ public final class Namespaces implements AutoCloseable {
       List<String> outer, FilePath bubblewrap, FilePath program, boolean asRoot)
       throws UnavailableException {
     try (Fd.Pair errors = Fd.pipe()) {
-      Namespaces space =
-          new Namespaces(outer, command(bubblewrap, program, asRoot), program, errors.second());
+      List<String> command = command(outer, bubblewrap, program, asRoot);
+Namespaces space = new Namespaces(command, program, errors.second(), !outer.isEmpty());
       Optional<ControlChannel.Message> greeting = space.init.receive();
       if (greeting.isEmpty()) {
         space.close();
@@ -100,12 +98,14 @@ public final class Namespaces implements AutoCloseable {
    * and no argument can be mistaken for an option. There is no --die-with-parent, which follows the
    * starting thread; init exits when its channel closes.
    */
-  private static List<String> command(FilePath bubblewrap, FilePath program, boolean asRoot) {
+  private static List<String> command(List<String> outer, FilePath bubblewrap, FilePath program, boolean asRoot) {
     String options =
         (asRoot ? "--uid 0 --gid 0 " : "")
-            + "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-net --as-pid-1"
++ (outer.isEmpty() ? "--unshare-user" : "--userns 4")
+            + " --unshare-pid --unshare-ipc --unshare-uts --unshare-net --as-pid-1"
             + " --cap-drop ALL --new-session --proc /proc --dev /dev --chdir / --ro-bind";
-    List<String> command = new ArrayList<>(List.of(bubblewrap.toString()));
+    List<String> command = new ArrayList<>(outer);
+command.add(bubblewrap.toString());
     command.addAll(OsText.split(options, ' '));
     command.addAll(List.of(program.toString(), "/.berm/berm-init", "/.berm/berm-init", "init"));
     return command;

@@ -167,7 +167,8 @@ public final class ContainerEngine implements AutoCloseable {
             EngineStore.take(
                 spec.host(), spec.project(), ids.storeKind(), current.diagnostics::report);
       }
-      try (EngineInstance engine = new EngineInstance(spec.host(), space, current.sandbox)) {
+      try (EngineInstance engine =
+          new EngineInstance(spec.host(), space, current.sandbox, current.diagnostics)) {
         return engine.run(ids, store.data(), engineSocket(), socket, podman, current.plan);
       }
     } catch (IOException e) {

@@ -12,8 +12,10 @@ import dev.berm.core.os.DataFile;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Poll;
 import dev.berm.core.plan.Plan;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -30,15 +32,21 @@ import java.util.TreeMap;
 final class EngineInstance implements AutoCloseable {
   static final FilePath FILE_SERVER = FilePath.of("/.berm/berm-fuse");
 
+  private static final int PIPE_BUF = 4096;
+  private static final int MAX_NOTICES = 100;
+
   private final Namespaces space;
+  private final Diagnostics diagnostics;
   private final Reaper fileServer;
   private final StderrTail errors = new StderrTail();
   private final HelperProcess launcher;
   private final ControlChannel channel;
 
-  EngineInstance(HostEnvironment host, Namespaces space, RunningSandbox sandbox)
+  EngineInstance(
+      HostEnvironment host, Namespaces space, RunningSandbox sandbox, Diagnostics diagnostics)
       throws IOException {
     this.space = space;
+    this.diagnostics = diagnostics;
     Thread.ofPlatform().daemon().name("berm-engine-errors").start(errors::collect);
     Reaper reaper = null;
     try {
@@ -71,10 +79,7 @@ final class EngineInstance implements AutoCloseable {
     try {
       sendFilter();
       try (Fd fuse = enter(ids, store, socket)) {
-        List<Fd> streams = List.of(fuse, errors.sink(), errors.sink());
-        Plan bare =
-            plan.withFolders(FilePath.ROOT, plan.stateFolder()).withVariables(new TreeMap<>());
-        fileServer.job().start(bare, List.of(FILE_SERVER.toString()), streams, false);
+        startFileServer(fuse, plan);
       }
       start(listener, podman, plan);
       cause = "the container engine has ended, as " + awaitEnd() + "; its next use starts it again";
@@ -122,6 +127,35 @@ final class EngineInstance implements AutoCloseable {
           .getFirst();
     } finally {
       namespaces.forEach(Fd::close);
+    }
+  }
+
+  private void startFileServer(Fd fuse, Plan plan) throws IOException {
+    Plan bare = plan.withFolders(FilePath.ROOT, plan.stateFolder()).withVariables(new TreeMap<>());
+    Fd.Pair pipe = Fd.pipe();
+    Thread.ofPlatform().daemon().name("berm-fuse").start(() -> passNotices(pipe.first()));
+    try (Fd sink = pipe.second()) {
+      fileServer
+          .job()
+          .start(bare, List.of(FILE_SERVER.toString()), List.of(fuse, sink, sink), false);
+    }
+  }
+
+  /** The write gate explains a held or refused write on its caller's standard error. */
+  private void passNotices(Fd source) {
+    byte[] piece = new byte[PIPE_BUF];
+    int left = MAX_NOTICES;
+    try (source) {
+      for (int count; (count = source.read(piece, 0, piece.length)) > 0; ) {
+        for (String line : OsText.split(OsText.decode(piece, 0, count), '\n')) {
+          if (left > 0) {
+            left--;
+            diagnostics.report(line.replaceFirst("^berm: ", ""));
+          }
+        }
+      }
+    } catch (Errno _) {
+      // A failed read ends the notices.
     }
   }
 

@@ -33,7 +33,7 @@ public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uid
   }
 
   /**
-   * Put before a command, runs it in a user namespace that maps the user and these ids.
+   * Put before a command, gives it a user namespace with the user and these ids as descriptor 4.
    *
    * @param init berm-init
    */
@@ -41,7 +41,7 @@ public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uid
     return prefix(init, "with-ids");
   }
 
-  /** Like {@link #withIds}, and the command may read and remove the files of these ids. */
+  /** Put before a command, lets it read and remove the files of these ids. */
   public List<String> asOwner(FilePath init) {
     return prefix(init, "as-owner");
   }
