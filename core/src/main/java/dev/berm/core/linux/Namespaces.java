@@ -58,8 +58,7 @@ public final class Namespaces implements AutoCloseable {
     liveMounts = new LiveMounts(mountHelper, List.of());
     cgroups = new Cgroups(mountHelper);
     // RLIMIT_NPROC counts by user id, so it would miss the containers.
-    limiter =
-        new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0 && !hasEngine);
+    limiter = new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0 && !hasEngine);
   }
 
   /**
@@ -75,7 +74,7 @@ public final class Namespaces implements AutoCloseable {
       throws UnavailableException {
     try (Fd.Pair errors = Fd.pipe()) {
       List<String> command = command(outer, bubblewrap, program, asRoot);
-Namespaces space = new Namespaces(command, program, errors.second(), !outer.isEmpty());
+      Namespaces space = new Namespaces(command, program, errors.second(), !outer.isEmpty());
       Optional<ControlChannel.Message> greeting = space.init.receive();
       if (greeting.isEmpty()) {
         space.close();
@@ -98,14 +97,15 @@ Namespaces space = new Namespaces(command, program, errors.second(), !outer.isEm
    * and no argument can be mistaken for an option. There is no --die-with-parent, which follows the
    * starting thread; init exits when its channel closes.
    */
-  private static List<String> command(List<String> outer, FilePath bubblewrap, FilePath program, boolean asRoot) {
+  private static List<String> command(
+      List<String> outer, FilePath bubblewrap, FilePath program, boolean asRoot) {
     String options =
         (asRoot ? "--uid 0 --gid 0 " : "")
-+ (outer.isEmpty() ? "--unshare-user" : "--userns 4")
+            + (outer.isEmpty() ? "--unshare-user" : "--userns 4")
             + " --unshare-pid --unshare-ipc --unshare-uts --unshare-net --as-pid-1"
             + " --cap-drop ALL --new-session --proc /proc --dev /dev --chdir / --ro-bind";
     List<String> command = new ArrayList<>(outer);
-command.add(bubblewrap.toString());
+    command.add(bubblewrap.toString());
     command.addAll(OsText.split(options, ' '));
     command.addAll(List.of(program.toString(), "/.berm/berm-init", "/.berm/berm-init", "init"));
     return command;

@@ -33,8 +33,9 @@ public record PodmanSettings(FilePath podman, FilePath store, FilePath run, File
           ".config/containers/policy.json",
           ".config/containers/registries.conf.d/registries.conf");
 
-  /** Compose files mount this path, whatever DOCKER_HOST says. */
-  private static final FilePath DOCKERS_SOCKET = FilePath.of("/var/run/docker.sock");
+  /** Compose files mount these paths, whatever DOCKER_HOST says. slirp4netns also needs a /run. */
+  private static final List<FilePath> DOCKERS_SOCKETS =
+      List.of(FilePath.of("/var/run/docker.sock"), FilePath.of("/run/docker.sock"));
 
   /** Adds the files that the engine reads, and the variables that lead clients to it. */
   public Plan addTo(Plan plan) {
@@ -43,8 +44,10 @@ public record PodmanSettings(FilePath podman, FilePath store, FilePath run, File
       FilePath file = HOME.resolve(name);
       mounts.add(Mount.own(Mount.Kind.GENERATED, file, resource(file.name()), REASON));
     }
-    if (plan.mountHolding(DOCKERS_SOCKET).isEmpty()) {
-      mounts.add(Mount.own(Mount.Kind.LINK, DOCKERS_SOCKET, socket, REASON));
+    for (FilePath usual : DOCKERS_SOCKETS) {
+      if (!usual.equals(socket) && plan.mountHolding(usual).isEmpty()) {
+        mounts.add(Mount.own(Mount.Kind.LINK, usual, socket, REASON));
+      }
     }
     List<DataFile.Row> rows = rows();
     return plan.plus(mounts, variables(rows, "address")).with(variables(rows, "command"));
