@@ -127,16 +127,23 @@ static int try_lock(const struct fuse_lk_in *in) {
 }
 
 // It polls, since only a signal could end a blocking call when the caller is interrupted.
+//
+// As on NFS, a lock also passes the file's content on. mtime would miss a write through mmap, as to
+// SQLite's WAL index, and one within the same tick of the clock.
 int set_lock(struct request *request) {
   const struct fuse_lk_in *in = request->in;
+  if (in->lk.type == F_UNLCK) {
+    invalidate_pages(request);
+    return try_lock(in);
+  }
   await_releases();
   int error = try_lock(in);
   for (unsigned attempt = 0; error == EAGAIN && request->header->opcode == FUSE_SETLKW; attempt++) {
     error = pause_request(request, attempt);
     error = error != 0 ? error : try_lock(in);
   }
-  if (error == 0 && in->lk.type != F_UNLCK) {
-    invalidate_pages(request); // mtime misses what the last holder wrote within one clock tick
+  if (error == 0) {
+    invalidate_pages(request);
   }
   return error;
 }

@@ -143,6 +143,7 @@ struct node *name_node(struct node *parent, const char *name, const struct stat 
   struct node *node = find(parent, name);
   if (node != NULL && can_stand_for(node, status)) {
     node->references++;
+    node->traits.staged_until = 0;
   } else if ((node = new_node(status->st_mode & S_IFMT)) != NULL) {
     node->version = version_of(status);
     node->traits.empty = is_kernel_folder(parent, name);

@@ -137,5 +137,7 @@ void answer_request(const struct fuse_in_header *header, char *out) {
 
 void invalidate_pages(const struct request *request) {
   struct fuse_notify_inval_inode_out all = {.ino = request->header->nodeid};
-  send_message(0, FUSE_NOTIFY_INVAL_INODE, &all, sizeof all);
+  if (ensure_idle_worker()) { // for the FUSE_WRITE of a dirty page
+    send_message(0, FUSE_NOTIFY_INVAL_INODE, &all, sizeof all);
+  }
 }

@@ -31,5 +31,5 @@ int reply_with_length(struct request *request, long length);
 // Answers one message from the kernel.
 void answer_request(const struct fuse_in_header *header, char *out);
 
-// Makes the kernel drop the pages that it has cached of the request's file.
+// Makes the kernel write back and drop the pages that it has cached of the request's file.
 void invalidate_pages(const struct request *request);

@@ -67,7 +67,7 @@ void await_releases(void) {
 
 static void *work(void *worker);
 
-static bool ensure_idle_worker(void) {
+bool ensure_idle_worker(void) {
   if (idle > 0) {
     return true;
   }

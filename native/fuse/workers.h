@@ -6,6 +6,9 @@
 // FUSE_INTERRUPT
 handler interrupt;
 
+// Fails at the limit on processes. A thread must then not wait for another request.
+bool ensure_idle_worker(void);
+
 // Sleeps before another try. Returns EINTR if the caller has got a signal, and ENOLCK if no other
 // thread could answer the request that ends the wait.
 int pause_request(const struct request *request, unsigned attempt);
