@@ -12,11 +12,12 @@
 static char *reports;
 static size_t capacity;
 
-__attribute__((constructor)) static void map_reports(void) {
+__attribute__((constructor)) static void map_reports(int argc, char **argv) {
   bool inherited = strcmp(program_invocation_short_name, "berm-init") == 0;
   int file = inherited ? openat(RUNTIME_FD, "reports", O_RDWR | O_CLOEXEC)
                        : open(RUNTIME_FOLDER "/reports", O_RDWR | O_CLOEXEC);
-  if (inherited) {
+  // That role executes bubblewrap, and so berm-init again.
+  if (inherited && (argc < 2 || strcmp(argv[1], "with-ids") != 0)) {
     close(RUNTIME_FD);
   }
   struct stat status;
