@@ -7,9 +7,9 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
-import dev.berm.policy.files.WriteHistory;
 import dev.berm.state.Executables;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.WriteMarks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -85,7 +85,7 @@ public record EnginePrerequisites(FilePath podman, SubordinateIds ids) {
   private static boolean isExcluded(HostEnvironment host, FileRules rules, FilePath path) {
     return rules.mayWrite(path).allowed()
         || (Stat.is(path, Stat.Kind.FILE) && !rules.mayRead(path).allowed())
-        || (!path.withinAny(SYSTEM) && WriteHistory.isInEarlierGrant(host, path));
+        || (!path.withinAny(SYSTEM) && WriteMarks.isInEarlierGrant(host, path));
   }
 
   private static Optional<FilePath> findAny(

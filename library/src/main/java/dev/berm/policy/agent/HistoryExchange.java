@@ -6,9 +6,9 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.policy.files.AgentSetup;
 import dev.berm.policy.files.FilePolicy;
-import dev.berm.policy.files.WriteHistory;
 import dev.berm.policy.secret.Placeholder;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.WriteMarks;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +40,7 @@ record HistoryExchange(
       return Optional.empty();
     }
     if (!resolved.links().isEmpty()) {
-      WriteHistory.remember(host, resolved.real()); // it gets what a sandbox wrote
+      WriteMarks.remember(host, resolved.real()); // it gets what a sandbox wrote
     }
     return Optional.of(resolved.real());
   }

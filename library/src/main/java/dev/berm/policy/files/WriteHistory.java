@@ -2,12 +2,8 @@ package dev.berm.policy.files;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
-import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
-import dev.berm.state.HostEnvironment;
-import dev.berm.state.Json;
-import dev.berm.state.Project;
-import dev.berm.state.StateFile;
+import dev.berm.state.WriteMarks;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,21 +24,9 @@ public final class WriteHistory {
   static void recordGrants(FileRulesBuilder builder) {
     for (FilePath grant : builder.usersPaths(FileRule.Effect.WRITE)) {
       if (!builder.project.isHosted() && !grant.within(builder.project.root())) {
-        builder.pendingWrites.add(() -> remember(builder.host, grant));
+        builder.pendingWrites.add(() -> WriteMarks.remember(builder.host, grant));
       }
     }
-  }
-
-  /** Call this before a sandbox can write a path. */
-  public static void remember(HostEnvironment host, FilePath grant) {
-    FilePath mark = marks(host).child(StateFile.nameFor(grant));
-    if (!Stat.exists(mark)) {
-      StateFile.write(mark, Json.object("path", grant));
-    }
-  }
-
-  private static FilePath marks(HostEnvironment host) {
-    return ResolvedPath.real(host.stateFolder()).resolve("writable/v1");
   }
 
   /** Takes a real path, or that of a link. */
@@ -58,18 +42,7 @@ public final class WriteHistory {
 
   private boolean wasGranted(FilePath path) {
     return builder.writableGrants().contains(path)
-        || isMarked(builder.host, builder.project.projects(), path);
-  }
-
-  private static boolean isMarked(HostEnvironment host, FilePath projects, FilePath path) {
-    String name = StateFile.nameFor(path);
-    return Stat.exists(projects.child(name)) || Stat.exists(marks(host).child(name));
-  }
-
-  /** Whether a path lies in any project, or in a write grant of any earlier run. */
-  public static boolean isInEarlierGrant(HostEnvironment host, FilePath path) {
-    return isMarked(host, Project.states(host), path)
-        || (!path.isRoot() && isInEarlierGrant(host, path.parent()));
+        || WriteMarks.isMarked(builder.host, builder.project.projects(), path);
   }
 
   /** Whether every run hides or protects a path, whatever is writable above it. */
