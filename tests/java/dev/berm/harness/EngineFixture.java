@@ -29,7 +29,7 @@ public abstract class EngineFixture extends GatewayFixture {
 
   @Override
   public String[] serverNames() {
-    return new String[] {REGISTRY, "allowed.test", "other.test", "localhost"};
+    return new String[] {REGISTRY, "other." + REGISTRY, "allowed.test", "other.test", "localhost"};
   }
 
   @BeforeEach
