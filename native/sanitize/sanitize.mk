@@ -5,6 +5,7 @@
 # inherits a descriptor of OUT/sanitize, and finds its loader and libraries through /proc/self/fd.
 # Where Landlock denies the symbolizer, pass the offsets in a report to addr2line.
 # No descriptor reaches a guest, so berm-guest is not built.
+# berm-fuse reports on standard error: its open of that file would be logged as a refused write.
 
 RUNTIME = $(abspath $(OUT))/sanitize
 RUNTIME_FD = 63
@@ -18,7 +19,7 @@ FLAGS += -g $(SANITIZERS) -fno-sanitize-recover=all -fno-omit-frame-pointer \
 PROGRAM = $(SANITIZERS) -no-pie -static-libasan -static-libubsan -static-libgcc
 LIBRARY_PARTS = berm-init berm-files berm-fuse libberm.so
 
-$(addprefix $(OUT)/,berm-init berm-files berm-fuse berm): $(call objects,sanitize/reports) | $(RUNTIME)/reports
+$(OUT)/berm-init $(OUT)/berm-files $(OUT)/berm: $(call objects,sanitize/reports) | $(RUNTIME)/reports
 $(OUT)/berm-init: LINK = $(PROGRAM) -Wl,--dynamic-linker=$(RUNTIME_PATH)/ld.so,-rpath=$(RUNTIME_PATH)
 
 # ASan would have to be loaded before the JVM.
