@@ -37,8 +37,7 @@ static void execute_engine(char **words) {
 }
 
 // The child applies the filter, since this process makes the sockets that the filter hands over.
-// It takes a mount namespace of its own, so that no container can cover the /proc that is read
-// here.
+// It takes its own mount namespace, so that no container can cover the /proc that is read here.
 static pid_t start_engine(char **words, const struct sock_fprog *filter) {
   int ends[2];
   if (!check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "make a socket pair")) {

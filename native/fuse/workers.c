@@ -137,6 +137,7 @@ static void *work(void *worker) {
 }
 
 int main(void) {
+  signal(SIGTERM, SIG_IGN); // a timeout sends it to every command, before the containers stop
   raise_fd_limit();
   if (!open_root()) {
     fail("open /");

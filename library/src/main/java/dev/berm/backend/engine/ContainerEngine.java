@@ -87,7 +87,7 @@ public final class ContainerEngine implements AutoCloseable {
       throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
     }
     String reason = "the sandbox has a container engine";
-    FilePath server = spec.host().init().parent().child(EngineInstance.FILE_SERVER.name());
+    FilePath server = spec.host().program().getFirst().child(EngineInstance.FILE_SERVER.name());
     List<Mount> mounts =
         List.of(
             Mount.own(Mount.Kind.SOCKET, podman.socket(), path, reason),

@@ -184,7 +184,7 @@ final class EngineInstance implements AutoCloseable {
       if (fileServer.next().kind() != Reaper.EventKind.STOPPED) {
         return "its file server, berm-fuse, was ended";
       }
-      fileServer.job().resume(false); // containers, and the measuring of their memory, wait for it
+      fileServer.job().resume(false); // the engine would hang
     }
     return channel
         .receive()
