@@ -52,9 +52,9 @@ static bool leave_users_ids(uid_t uid, gid_t gid) {
          check(prctl(PR_SET_DUMPABLE, 1), "own the files in /proc");
 }
 
-// enter UID COUNT GID COUNT STORE SOCKET [network namespace, PID namespace, stderr, cgroup
-// files...] Answers with /dev/fuse, of which no copy stays here: the kernel aborts the calls that
-// wait for the file server only when the last one closes.
+// enter UID COUNT GID COUNT STORE SOCKET [network namespace, PID namespace, stderr, cgroups...]
+// Answers with /dev/fuse, of which no copy stays here: the kernel aborts the calls that wait for
+// the file server only when the last one closes.
 static void enter(struct message *request) {
   char *const *word = request->word;
   uid_t uid = (uid_t)number(word[1]);
