@@ -22,13 +22,19 @@ import org.junit.jupiter.api.Test;
 class ContainerEngineTest extends EngineFixture {
   private static final String RUN = "podman run --quiet --rm ";
 
-  /** Every option that gives a container more. A machine without systemd has no /dev/mqueue. */
+  /** Every option that gives a container more. */
   private static final String PRIVILEGED =
-      RUN + "--privileged --network host --pid host --ipc host --tmpfs /dev/mqueue -v /:/host ";
+      RUN + "--privileged --network host --pid host --ipc host -v /:/host ";
 
   /** Runs the machine's Python in the project. */
   private String python() {
     return " " + TINY + " chroot /host /usr/bin/env -C " + project + " /usr/bin/python3 -IS ";
+  }
+
+  /** With --ipc host podman binds /dev/mqueue, which a machine without systemd lacks. */
+  @Override
+  public CommandResult bare(String script) throws Exception {
+    return super.bare(script.replace("--ipc host", "--ipc host --tmpfs /dev/mqueue"));
   }
 
   private void copyScript(String name) throws IOException {
