@@ -69,8 +69,10 @@ static bool mount_new(int folder, const char *path, const char *type, const char
 static bool make_dev(void) {
   SCOPED int host = open_host("/dev", O_PATH);
   SCOPED int dev = new_file_system("tmpfs", (const char *[]){"mode", "755", NULL});
-  bool ok = host >= 0 && attach_in(root, "dev", dev) && check(fchdir(dev), "enter /dev") &&
-            check(mkdir("net", 0755) | mkdir("pts", 0755) | mkdir("shm", 0755), "fill /dev");
+  bool ok =
+      host >= 0 && attach_in(root, "dev", dev) && check(fchdir(dev), "enter /dev") &&
+      check(mkdir("net", 0755) | mkdir("pts", 0755) | mkdir("shm", 0755) | mkdir("mqueue", 0755),
+            "fill /dev");
   for (const char *const *name = DEVICES; ok && *name != NULL; name++) {
     SCOPED int node = clone_tree(host, *name, MOUNT_ATTR_NOSUID);
     ok = check(mknod(*name, S_IFREG, 0), "fill /dev") && attach_in(dev, *name, node);
@@ -78,7 +80,9 @@ static bool make_dev(void) {
   for (const char *const *link = LINKS; ok && *link != NULL; link += 2) {
     ok = check(symlink(link[1], link[0]), "fill /dev");
   }
+  // Podman binds the first two into a container with --ipc host.
   return ok && mount_new(dev, "shm", "tmpfs", NO_OPTIONS) &&
+         mount_new(dev, "mqueue", "mqueue", NO_OPTIONS) &&
          check(syscall(SYS_mount, "devpts", "pts", "devpts", MS_NOSUID, "ptmxmode=666,mode=620"),
                "mount /dev/pts");
 }
