@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { MAX_OPTIONS = 16 };
 
@@ -101,6 +102,15 @@ static void leave_deleted_folder(char **words) {
   fputs("berm: your shell is in a deleted folder; once that is back, run: cd \"$PWD\"\n", stderr);
 }
 
+// For StepTimer.java. Java's monotonic clock is not the same one on every system.
+static char *launch_time(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  char micros[24];
+  snprintf(micros, sizeof micros, "%lld", now.tv_sec * 1000000LL + now.tv_nsec / 1000);
+  return join("-Dberm.launched=", micros, "");
+}
+
 char **prepare_jvm(char **words, char *property) {
   leave_deleted_folder(words);
   size_t count = 0;
@@ -126,6 +136,9 @@ char **prepare_jvm(char **words, char *property) {
   *next++ = join("-Djava.library.path=", lib, "");
   if (property != NULL) {
     *next++ = property;
+  }
+  if (getenv("BERM_DEBUG") != NULL) {
+    *next++ = launch_time();
   }
   *next++ = "-cp";
   // The server's many jars would delay every other command.

@@ -38,6 +38,22 @@ class CommandLineTest extends KernelFixture {
   }
 
   @Test
+  void debuggingPrintsTheTimeOfEachStep() throws Exception {
+    assertThat(confined("true").exits(0).err()).doesNotContain(" ms, at");
+    env.put("BERM_DEBUG", "1");
+    List<String> steps =
+        Pattern.compile("(?m)^berm: +\\d+\\.\\d ms, at +\\d+\\.\\d: (.*)$")
+            .matcher(confined("true").exits(0).err())
+            .results()
+            .map(match -> match.group(1))
+            .toList();
+    assertThat(steps)
+        .startsWith("boot the JVM")
+        .containsSubsequence("build the sandbox", "start the command", "run the command")
+        .endsWith("finish");
+  }
+
+  @Test
   void mistakesAreNamedAndNothingRuns() throws Exception {
     berm().isRefused("no command given");
     berm("rnu").isRefused("did you mean \"run\"");

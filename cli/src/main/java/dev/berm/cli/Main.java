@@ -6,6 +6,7 @@ import dev.berm.cli.command.HeapWatch;
 import dev.berm.cli.command.Subcommands;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
+import dev.berm.os.StepTimer;
 import dev.berm.session.control.ForegroundClient;
 import dev.berm.state.HostEnvironment;
 import java.io.PrintWriter;
@@ -18,9 +19,12 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
+    StepTimer.done("boot the JVM");
     new HeapWatch().start();
     ForegroundClient.closeChannelOnExec();
-    CurrentProcess.exit(launch(HostEnvironment.arguments(args.length)));
+    int status = launch(HostEnvironment.arguments(args.length));
+    StepTimer.done("finish");
+    CurrentProcess.exit(status);
   }
 
   static int launch(List<String> words) {

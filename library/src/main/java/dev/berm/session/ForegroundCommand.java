@@ -10,6 +10,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.ProcessSettings;
 import dev.berm.os.Signal;
+import dev.berm.os.StepTimer;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlConnection;
@@ -76,9 +77,11 @@ public final class ForegroundCommand implements Workload {
     ProcessSettings.raiseDescriptorLimit();
     ProcessSettings.forbidCoreDumps();
     RunningSandbox sandbox = session.sandbox().confine(streams);
+    StepTimer.done("confine the sandbox");
     List<String> command = command(session.secrets());
     try {
       sandbox.job().start(session.plan(), command, streams, foreground);
+      StepTimer.done("start the command");
       return sandbox;
     } catch (IOException e) {
       Optional<RuleSource> rule = session.tracer().flatMap(Tracer::startDenial);

@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Plan;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.StepTimer;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayout;
@@ -52,8 +53,10 @@ public record ResolvedPolicy(
     Capabilities capabilities = backend.capabilities(host, project.root());
     ToolchainSettings toolchains =
         ToolchainSettings.of(host, project, settings, capabilities.sharesCaches());
+    StepTimer.done("read the toolchains");
     EffectivePolicy policy =
         EffectivePolicy.of(host, project, toolchains.addTo(settings), capabilities);
+    StepTimer.done("derive the rules");
     List<AgentFolder> folders =
         AgentLayout.among(policy.profiles()).stream()
             .filter(_ -> !project.isHosted())

@@ -24,6 +24,7 @@ import dev.berm.network.LiveRuleEditor;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.StepTimer;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
@@ -95,13 +96,16 @@ public record Session(
       BiFunction<ResolvedPolicy, List<String>, Workload> newWorkload,
       Diagnostics diagnostics) {
     // Find the policy, unless the request brings one.
+    StepTimer.done("read the command line");
     ResolvedPolicy resolved = request.resolved().orElse(null);
     List<String> words = request.command();
     if (resolved == null) {
       Project project = request.findProject(host, diagnostics);
       CrashRecovery.run(host, project, diagnostics); // first: half an apply may include berm.toml
+      StepTimer.done("find the project");
       MergedSettings settings = request.loadSettings(host, project);
       settings.requireTrust(project); // before a backend or a toolchain runs any program outside
+      StepTimer.done("read the settings");
       Backend backend = Backends.of(settings);
       if (!words.isEmpty()) {
         // The namespaces start while the disk is scanned.
@@ -113,6 +117,7 @@ public record Session(
     FilePolicy files = resolved.policy().files();
     files.prepareForRun();
     SecretStore secrets = resolved.openSecrets();
+    StepTimer.done("open the secrets");
 
     // Find the conversation to resume, which may have begun outside.
     AgentSession.syncHistory(resolved.agentFolders(), secrets, diagnostics);
@@ -123,12 +128,15 @@ public record Session(
     }
     Workload workload = newWorkload.apply(resolved, words);
     List<String> command = workload.command(secrets);
+    StepTimer.done("find the conversation");
 
     // Open the log. From here on, a failure is its last event.
     try (AuditLog log = openLog(resolved, secrets, command)) {
       try (WorkspaceSession workspace = new WorkspaceSession(resolved, log.id(), continued)) {
         Backends.requireSupport(resolved, request.trace());
+        StepTimer.done("open the log");
         AgentSession agents = AgentSession.prepare(resolved, workspace, secrets);
+        StepTimer.done("prepare the agents");
         NetworkAudit traffic = new NetworkAudit(log);
         EnforcementReport enforcement = new EnforcementReport();
         Consumer<WriteGate> attachJournal =
@@ -152,6 +160,7 @@ public record Session(
                     network,
                     enforcement,
                     attachJournal)) {
+          StepTimer.done("build the sandbox");
           PlanReport report = new PlanReport(resolved, sandbox, network, enforcement);
           report.requireLimits();
           Plan plan = sandbox.plan();
@@ -159,6 +168,7 @@ public record Session(
           log.onFailure(sandbox::kill);
           log.record("plan", report.toJson());
           report.launchNotices().forEach(diagnostics::report);
+          StepTimer.done("record the plan");
 
           // Start the services.
           agents.startLoginSync();
@@ -168,6 +178,7 @@ public record Session(
           tracer.ifPresent(sandbox::intercept);
           sandbox.gate().ifPresent(attachJournal);
           workspace.begin(plan, log.redact(command), diagnostics);
+          StepTimer.done("begin the journal");
           try (Tracer _ = tracer.orElse(null);
               HiddenFiles hidden =
                   HiddenFiles.start(project, files, plan, sandbox.liveMounts(), diagnostics);
@@ -230,7 +241,9 @@ public record Session(
                       remedies,
                       diagnostics);
               sandbox.serveContainers(session.plan(), log, diagnostics);
+              StepTimer.done("start the services");
               status = workload.run(session);
+              StepTimer.done("run the command");
             }
             missed = MissedFiles.take(session, request.command(), status.status() != 0);
             privateWrites.report(paths.plan(), sandbox.liveMounts(), diagnostics);
@@ -247,11 +260,13 @@ public record Session(
 
         // Save what the agents wrote, and close the log.
         agents.finish(diagnostics);
+        StepTimer.done("stop the sandbox");
         Optional<String> changed = workspace.summarize();
         Remedies.Advice advice = remedies.afterRun(session, missed, status.status() != 0);
         RunResult result =
             RunResult.of(resolved, workload, log.id(), status, traffic, advice, changed);
         log.recordExit(result.exitEvent());
+        StepTimer.done("sum up the run");
         return result;
       } catch (BermException e) {
         log.recordExit(Json.object("status", e.status(), "error", e.getMessage()));
@@ -340,6 +355,7 @@ public record Session(
               network.agents(),
               enforcement,
               attachJournal);
+      StepTimer.done("make the plan");
       return new BuiltSandbox(resolved.backend().build(spec));
     } finally {
       // The mounts stay usable, and no other sandbox can reach these files by path.
