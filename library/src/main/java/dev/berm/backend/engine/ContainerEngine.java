@@ -14,7 +14,6 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Sockets;
-import dev.berm.core.os.Splice;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Endpoint;
@@ -105,9 +104,13 @@ public final class ContainerEngine implements AutoCloseable {
 
   private void relay(Connection connection) throws IOException {
     listenOnce();
-    connection.setServer(UnixSockets.connect(newSocket(), engineSocket()));
+    connection.setServer(connect());
     connection.server().setNonBlocking();
-    Splice.between(connection.client(), connection.server(), new byte[0], Splice.UNFILTERED);
+    new ExitCodeRepair(this::connect).relay(connection.client(), connection.server());
+  }
+
+  private Fd connect() throws IOException {
+    return UnixSockets.connect(newSocket(), engineSocket());
   }
 
   private FilePath engineSocket() {
