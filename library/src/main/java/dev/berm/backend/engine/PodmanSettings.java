@@ -1,5 +1,6 @@
 package dev.berm.backend.engine;
 
+import dev.berm.core.gateway.NamespaceListeners;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Mount;
@@ -42,7 +43,7 @@ public record PodmanSettings(FilePath podman, FilePath store, FilePath run, File
     List<Mount> mounts = new ArrayList<>();
     for (String name : FILES) {
       FilePath file = HOME.resolve(name);
-      mounts.add(Mount.own(Mount.Kind.GENERATED, file, resource(file.name()), REASON));
+      mounts.add(Mount.own(Mount.Kind.GENERATED, file, fill(resource(file.name())), REASON));
     }
     for (FilePath usual : DOCKERS_SOCKETS) {
       if (!usual.equals(socket) && plan.mountHolding(usual).isEmpty()) {
@@ -106,6 +107,7 @@ public record PodmanSettings(FilePath podman, FilePath store, FilePath run, File
   private String fill(String template) {
     return template
         .replace("@HOME@", HOME.toString())
+        .replace("@PROXY_PORT@", Integer.toString(NamespaceListeners.PORT))
         .replace("@STORE@", store.toString())
         .replace("@RUN@", run.toString())
         .replace("@SOCKET@", socket.toString())
