@@ -9,6 +9,7 @@ import audit
 import backends
 import builds
 import calls
+import containers
 import hosting
 import jobs
 import large_project
@@ -26,6 +27,7 @@ from sandboxes import Bench
 SUITES = {
     "startup": startup.report,
     "backends": backends.report,
+    "containers": containers.report,
     "jobs": jobs.report,
     "builds": builds.report,
     "exec": calls.report_exec,
