@@ -2,6 +2,7 @@
 // all belong to this one process, so each owner gets an open file description, and locks of that.
 #include "handlers.h"
 #include "nodes.h"
+#include "wal_index.h"
 #include "workers.h"
 
 #include <pthread.h>
@@ -43,6 +44,7 @@ static void drop(struct owner **link) {
 void drop_owners_locks(const struct handle *handle, uint64_t owner) {
   pthread_mutex_lock(&mutex);
   drop(find(handle, owner));
+  release_idle_wal_indexes();
   pthread_mutex_unlock(&mutex);
 }
 
@@ -55,6 +57,7 @@ void drop_handles_locks(const struct handle *handle) {
       link = &(*link)->next;
     }
   }
+  release_idle_wal_indexes();
   pthread_mutex_unlock(&mutex);
 }
 
@@ -113,9 +116,12 @@ static int try_range(const struct fuse_lk_in *in) {
   if (in->lk.type != F_UNLCK && !suffices(owner, in->lk.type)) {
     owner = add_owner(handle, in->owner, in->lk.type);
   }
-  int error = owner != NULL            ? errno_of(fcntl(owner->fd, F_OFD_SETLK, &lock))
-              : in->lk.type == F_UNLCK ? 0
-                                       : ENOLCK;
+  bool locks = in->lk.type != F_UNLCK;
+  int error = move_wal_lock(handle, &lock) && locks ? hold_wal_index(handle) : 0;
+  if (error == 0) {
+    error = owner != NULL ? errno_of(fcntl(owner->fd, F_OFD_SETLK, &lock)) : locks ? ENOLCK : 0;
+  }
+  release_idle_wal_indexes();
   pthread_mutex_unlock(&mutex);
   return error;
 }

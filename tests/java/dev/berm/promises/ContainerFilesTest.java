@@ -218,6 +218,38 @@ class ContainerFilesTest extends EngineFixture {
       wait(8)
       """;
 
+  /** A reader begins during a write. That is safe only if both have the same pages. */
+  private static final String OVERLAPPING =
+      """
+      import os, sqlite3, sys, time
+      def tell(name):
+          open(name, "w").close()
+      def wait(name):
+          while not os.path.exists(name):
+              time.sleep(0.01)
+      database = sqlite3.connect("database", isolation_level=None, timeout=0)
+      database.execute("select count(*) from t").fetchall()
+      if sys.argv[1] == "reader":
+          tell("open")
+          wait("writing")
+          database.execute("begin")
+          before = database.execute("select count(*) from t").fetchall()
+          tell("reading")
+          wait("written")
+          database.execute("pragma shrink_memory")
+          print(database.execute("select count(*) from t").fetchall() == before)
+      else:
+          wait("open")
+          database.executescript("insert into t values (1); begin; insert into t values (2)")
+          tell("writing")
+          for _ in range(int(sys.argv[2])):
+              time.sleep(0 if os.path.exists("reading") else 0.01)
+          overlapped = os.path.exists("reading")
+          database.execute("commit")
+          print("overlapped" if overlapped else "alone")
+          tell("written")
+      """;
+
   @Test
   void changesAndLocksCrossAtOnceAndReviewHoldsWrites() throws Exception {
     write("edited", "one\n");
@@ -247,6 +279,16 @@ class ContainerFilesTest extends EngineFixture {
     Callable<String> served = shell.start("podman exec box python3 turns.py 1");
     assertThat(shell.execute("python3 turns.py 0")).isEqualTo("1 3 5 7");
     assertThat(served.call()).isEqualTo("2 4 6 8");
+
+    write("overlap.py", OVERLAPPING);
+    served = shell.start("podman exec box python3 overlap.py writer 50");
+    assertThat(shell.execute("python3 overlap.py reader")).isEqualTo("True");
+    assertThat(served.call()).isEqualTo("alone");
+    assertThat(
+            inBox(
+                "rm open writing reading written; python3 overlap.py reader >/dev/null &"
+                    + " python3 overlap.py writer 2000; wait"))
+        .isEqualTo("overlapped");
     end();
 
     confined(
