@@ -87,6 +87,10 @@ class ContainerSetupTest extends KernelFixture {
     assertThat(berm("trust").exits(0).err()).contains("containers.enabled = true");
     assertThat(berm("plan").ok()).containsPattern("containers.enabled = true.*more of the kernel");
     confined("true", "--backend", "landlock").isRefused("landlock", "containers.enabled");
+
+    write("berm.toml", read("berm.toml") + "\n[commands]\ndeny = [\"rm\"]\n");
+    berm("trust").exits(0);
+    assertThat(confined("true").exits(0).err()).contains("commands.deny does not see");
   }
 
   @Test

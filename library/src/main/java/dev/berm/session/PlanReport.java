@@ -71,6 +71,9 @@ public final class PlanReport {
       enforcement.note(
           containers.get().rule()
               + " gives the sandbox a container engine, which opens more of the kernel to the command: user namespaces, mounts, overlayfs, FUSE, virtual network devices and netfilter");
+      if (!policy.commands().isEmpty()) {
+        enforcement.warn("commands.deny does not see the programs that run in containers");
+      }
     }
     reportWithoutGate(policy.files().overlayRoots());
     if (Checkpoint.isNeeded(resolved.project(), plan)) {
