@@ -24,7 +24,7 @@ def as_user(home: Path) -> Command:
 def bare_settings(home: Path) -> Command:
     """Podman's defaults, but for what needs systemd or a limit that this machine may refuse."""
     (home / "containers.conf").write_text(
-        '[containers]\ndefault_ulimits = []\n[engine]\nlock_type = "file"\n'
+        '[containers]\ndefault_ulimits = []\npids_limit = 0\n[engine]\nlock_type = "file"\n'
         'cgroup_manager = "cgroupfs"\nevents_logger = "file"\n'
     )
     return [f"CONTAINERS_CONF={home}/containers.conf", "STORAGE_DRIVER=overlay"]
