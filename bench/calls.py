@@ -96,6 +96,7 @@ def report_library(bench: Bench) -> None:
     library = bench.peers / "@anthropic-ai/sandbox-runtime/dist/index.js"
     script: Command = ["node", "--input-type=module", "-e", SRT_CALLS, library, HOST, ADDRESS, "40"]
     srt = statistics.median(map(float, bench.run(script, folder).split()))
+    bench.summary.compare("A call of the library, ms", {"Berm": found["run"], "srt": srt})
     plain = found["processBuilder"]
     table(
         [

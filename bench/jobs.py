@@ -42,6 +42,7 @@ def report(bench: Bench) -> None:
             name: statistics.median(own / base for own, base in zip(values, plain))
             for name, values in samples.items()
         }
+        bench.summary.compare(f"{label}, against unconfined", ratios)
         berm = against(ratios.pop("Berm"), target)
         others = [f"{ratio:.3f}" for ratio in ratios.values()]
         rows.append([label, f"{statistics.median(plain):.0f}", *others, *berm])

@@ -17,15 +17,20 @@ import network
 import page
 import push
 import review
+import size
 import startup
+import task
 import tracing
 import undo
 import worktrees
+from figures import table
 from sandboxes import Bench
 
 # A suite is a function that takes a Bench and prints its table.
 SUITES = {
+    "task": task.report,
     "startup": startup.report,
+    "size": size.report,
     "backends": backends.report,
     "containers": containers.report,
     "jobs": jobs.report,
@@ -49,7 +54,7 @@ SUITES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(usage="bench/run [--rounds N] [SUITE...]")
+    parser = argparse.ArgumentParser(usage="bench/run [--installed DIR] [--rounds N] [SUITE...]")
     parser.add_argument("work", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("peers", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
@@ -66,6 +71,10 @@ def main() -> None:
     )
     for name in options.suites or SUITES:
         SUITES[name](bench)
+    if bench.summary.aims:
+        table(["The main aims", "Berm", "Target", ""], bench.summary.aims)
+    if bench.summary.behind:
+        table(["Where Berm is behind", "Berm", "Peers ahead"], bench.summary.behind)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sandboxes import Bench, Command
+from sandboxes import Bench, Command, with_mxc_request
 
 METHOD = (
     "Largest process: the peak resident size that GNU time reports for `true`. Whole tree: every"
@@ -83,7 +83,13 @@ def _held(bench: Bench, command: Command, folder: Path) -> Iterator[tuple[str, s
     before = processes()
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, cwd=folder, env=bench.env, stdin=pipe, stdout=pipe, stderr=pipe, text=True
+        with_mxc_request(command),
+        cwd=folder,
+        env=bench.env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        text=True,
     ) as held:
         assert held.stdout
         if line := held.stdout.readline():

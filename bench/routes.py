@@ -64,15 +64,7 @@ class Routes:
         return ["env", *variables, *self.bench.berm("--policy", str(file))]
 
     def _start_server(self) -> None:
-        make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-        for words in (
-            f"-subj /CN={client.AUTHORITY_NAME} -keyout ca.key -out ca.crt"
-            " -addext keyUsage=critical,keyCertSign",
-            "-subj /CN=bench-server -CA ca.crt -CAkey ca.key -keyout server.key -out server.crt"
-            f" -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:{HOST}",
-        ):
-            self.bench.run(f"{make} {words}".split(), self.bench.work)
-        shutil.copy(self.bench.work / "ca.crt", self.folder / client.AUTHORITY)
+        shutil.copy(self.bench.make_certificates(), self.folder / client.AUTHORITY)
         self._start(
             ["python3", HERE / "server.py", HOST, "server.crt", "server.key", SECRET], HOST, 443
         )

@@ -8,13 +8,15 @@ import memory
 from figures import against, medians, milliseconds, table
 from sandboxes import Bench, Command
 
+TIME = "Start-up, ms"
+
 
 def report(bench: Bench) -> None:
     folder = bench.project("startup")
     sandboxes = bench.all(folder)
     # Each has its target, as a share of srt's figure.
     measures: dict[str, tuple[float, Callable[[Command], float]]] = {
-        "Start-up, ms": (0.3, lambda s: milliseconds(bench, [*s, "true"], folder)),
+        TIME: (0.3, lambda s: milliseconds(bench, [*s, "true"], folder)),
         "Largest process's peak, MiB": (0.8, lambda s: memory.largest(bench, s, folder)),
         "Whole tree, sum of peaks, MiB": (
             0.8,
@@ -30,7 +32,11 @@ def report(bench: Bench) -> None:
         found = medians(bench, sandboxes, measure)
         cells = [f"{value:.1f}" for value in found.values()]
         to_codex = f"{found['Berm'] / found['Codex']:.3f}"
-        rows.append([label, *cells, to_codex, *against(found["Berm"] / found["srt"], target)])
+        judged = against(found["Berm"] / found["srt"], target)
+        rows.append([label, *cells, to_codex, *judged])
+        bench.summary.compare(f"The plain start: {label}", found)
+        if label == TIME:
+            bench.summary.aim("The plain start, against srt's", judged)
     table(["`true`", *sandboxes, "Berm / Codex", "Berm / srt", "Target", ""], rows)
     print("\n" + memory.METHOD)
     report_with_settings(bench, folder)
@@ -64,16 +70,20 @@ def everyday_project(bench: Bench, name: str) -> Path:
 def report_everyday(bench: Bench) -> None:
     """Claude Code's profile, in a project whose trusted berm.toml names two toolchains."""
     folder = everyday_project(bench, "everyday")
-    cases = {"Berm": bench.berm("--profile", "claude"), "srt": bench.srt()}
+    cases = bench.all(folder) | {"Berm": bench.berm("--profile", "claude")}
     measures: dict[str, Callable[[Command], float]] = {
-        "Start-up, ms": lambda s: milliseconds(bench, [*s, "true"], folder),
+        TIME: lambda s: milliseconds(bench, [*s, "true"], folder),
         "Largest process's peak, MiB": lambda s: memory.largest(bench, s, folder),
     }
     rows = []
     for label, measure in measures.items():
-        berm, srt = medians(bench, cases, measure).values()
-        rows.append([label, f"{berm:.1f}", f"{srt:.1f}", f"{berm / srt:.3f}"])
-    table(["The everyday start", "Berm", "srt", "Berm / srt"], rows)
+        found = medians(bench, cases, measure)
+        ratio = found["Berm"] / found["srt"]
+        rows.append([label, *(f"{value:.1f}" for value in found.values()), f"{ratio:.3f}"])
+        bench.summary.compare(f"The everyday start: {label}", found)
+        if label == TIME:
+            bench.summary.aim("The everyday start, against srt's", against(ratio, 0.35))
+    table(["The everyday start", *cases, "Berm / srt"], rows)
 
 
 def report_with_plugins(bench: Bench) -> None:
@@ -85,7 +95,7 @@ def report_with_plugins(bench: Bench) -> None:
         command = ["env", f"CLAUDE_CONFIG_DIR={setup}", *bench.berm("--profile", "claude"), "true"]
         cases[name] = (command, everyday_project(bench, f"plugins-{count}"))
     plain, full = medians(bench, cases, lambda case: milliseconds(bench, *case)).values()
-    row = ["Start-up, ms", f"{plain:.1f}", f"{full:.1f}", *against(full / plain, 1.1)]
+    row = [TIME, f"{plain:.1f}", f"{full:.1f}", *against(full / plain, 1.1)]
     table(["The everyday start", *cases, "Ratio", "Target", ""], [row])
 
 
