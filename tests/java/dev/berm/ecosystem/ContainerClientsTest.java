@@ -129,6 +129,7 @@ class ContainerClientsTest extends EngineFixture {
 
   @Test
   void testcontainersStartsPostgres() throws Exception {
+    // The source launcher needs a JDK, with javac.
     write("Orders.java", Files.readString(Path.of("tests/fixtures/testcontainers/Orders.java")));
     Path jars = TOOLS.resolve("testcontainers");
     String java =
