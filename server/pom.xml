@@ -58,6 +58,12 @@
       <artifactId>kubernetes-httpclient-jdk</artifactId>
       <version>8.0.0</version>
     </dependency>
+    <!-- The Kubernetes client gets the version that the command line ships. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>${jackson.version}</version>
+    </dependency>
   </dependencies>
 
   <build>

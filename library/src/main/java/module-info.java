@@ -4,7 +4,6 @@ module dev.berm {
   exports dev.berm.api;
 
   requires static transitive org.jspecify;
-  requires com.fasterxml.jackson.core;
   requires com.graphqljava;
   requires io.netty.buffer;
   requires io.netty.codec;

@@ -132,16 +132,15 @@ public record RunLog(String id, FilePath file) {
   }
 
   public boolean isOf(FilePath project) {
-    return project.toString().equals(Json.findString(firstLine(), "project"));
+    return project.toString().equals(start().get("project"));
   }
 
   /** Whether it ran in the project, or in another work tree of the same repository. */
   public boolean isSharedWith(Project project) {
-    byte[] start = firstLine();
-    String root = Json.findString(start, "project");
-    String checkout = Json.findString(start, "checkout");
+    Map<String, Object> start = start();
+    Object root = start.getOrDefault("project", "");
     return project.root().toString().equals(root)
-        || project.checkout().toString().equals(checkout.isEmpty() ? root : checkout);
+        || project.checkout().toString().equals(start.getOrDefault("checkout", root));
   }
 
   public boolean isRunning() {

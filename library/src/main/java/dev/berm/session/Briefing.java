@@ -15,7 +15,6 @@ import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -151,11 +150,9 @@ record Briefing(ResolvedPolicy resolved) {
 
   /** opencode joins the lists of all its sources. It reports malformed JSON by itself. */
   private static Optional<String> withInstructions(String own, FilePath file) {
-    Map<String, Object> config = new LinkedHashMap<>();
+    Map<String, Object> config;
     try {
-      if (!own.equals("{}")) { // loading the JSON parser would delay the start
-        config.putAll(Json.readCommented(OsText.encode(own)));
-      }
+      config = Json.readCommented(OsText.encode(own));
     } catch (IOException _) {
       return Optional.empty();
     }

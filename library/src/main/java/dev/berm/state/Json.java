@@ -2,27 +2,19 @@ package dev.berm.state;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.json.JsonReadFeature;
 import dev.berm.core.os.OsText;
+import dev.berm.state.JsonReader.Syntax;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** JSON as maps, lists and scalars. Jackson's tree model would add 150 ms to every start. */
+/** JSON as maps, lists and scalars. */
 public final class Json {
-  /** Set up on first use, since many runs read no JSON. */
-  private static final class Strict {
-    static final JsonFactory FACTORY = new JsonFactory();
-  }
 
   /** JSON's null, so that maps and lists never hold Java's. */
-  private enum Null {
+  enum Null {
     VALUE
   }
 
@@ -54,13 +46,12 @@ public final class Json {
 
   /** Parses exactly one object. */
   public static Map<String, Object> readObject(byte[] text) throws IOException {
-    return readObject(Strict.FACTORY, new String(text, UTF_8));
+    return new JsonReader(text, Syntax.STANDARD, List.of()).read();
   }
 
   /** Like {@link #readObject}, but a key may not come twice: parsers differ on which counts. */
   public static Map<String, Object> readUnambiguous(String text) throws IOException {
-    return readObject(
-        new JsonFactory().enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION), text);
+    return new JsonReader(text.getBytes(UTF_8), Syntax.UNIQUE_KEYS, List.of()).read();
   }
 
   /** Like {@link #readObject}, where anything but one object is an empty map. */
@@ -74,11 +65,7 @@ public final class Json {
 
   /** Like {@link #readObject}, for an editor's settings: with comments and trailing commas. */
   public static Map<String, Object> readCommented(byte[] text) throws IOException {
-    JsonFactory lenient =
-        JsonFactory.builder()
-            .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS, JsonReadFeature.ALLOW_TRAILING_COMMA)
-            .build();
-    return readObject(lenient, new String(text, UTF_8).replaceFirst("^\ufeff", ""));
+    return new JsonReader(text, Syntax.COMMENTED, List.of()).read();
   }
 
   /** Like {@link #readCommented}, where anything but one object is an empty map. */
@@ -90,55 +77,16 @@ public final class Json {
     }
   }
 
-  private static Map<String, Object> readObject(JsonFactory factory, String text)
-      throws IOException {
-    try (JsonParser in = factory.createParser(text)) {
-      if (in.nextToken() == JsonToken.START_OBJECT) {
-        Map<String, Object> object = readMembers(in);
-        if (in.nextToken() == null) {
-          return object;
-        }
-      }
-      throw new IOException("not one JSON object");
-    }
-  }
-
-  private static Map<String, Object> readMembers(JsonParser in) throws IOException {
-    Map<String, Object> object = new LinkedHashMap<>();
-    for (String key; (key = in.nextFieldName()) != null; ) {
-      in.nextToken();
-      object.put(key, read(in));
-    }
-    return object;
-  }
-
-  private static Object read(JsonParser in) throws IOException {
-    return switch (in.currentToken()) {
-      case START_OBJECT -> readMembers(in);
-      case START_ARRAY -> {
-        List<Object> items = new ArrayList<>();
-        while (in.nextToken() != JsonToken.END_ARRAY) {
-          items.add(read(in));
-        }
-        yield items;
-      }
-      case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> in.getNumberValueExact();
-      case VALUE_TRUE, VALUE_FALSE -> in.getBooleanValue();
-      case VALUE_NULL -> Null.VALUE;
-      default -> in.getText();
-    };
-  }
-
   /**
-   * The string under a key that is not the first, in a line from {@link #write} with no object
-   * nested in it. It is empty if there is none, or the line is cut short. Loading the parser would
-   * delay a live grant by 20 ms.
+   * The same, but of the object under {@code table} only one {@code entry} is kept. Most of a large
+   * ~/.claude.json is the entries of other projects.
    */
-  public static String findString(byte[] line, String key) {
-    String text = new String(line, UTF_8).strip();
-    String start = ",\"".concat(key).concat("\":\""); // in a value, the quotes would be escaped
-    int at = text.indexOf(start);
-    return at < 0 || !text.endsWith("}") ? "" : JsonWriter.unquote(text, at + start.length());
+  public static Map<String, Object> readCommentedOrEmpty(String text, String table, String entry) {
+    try {
+      return new JsonReader(OsText.encode(text), Syntax.COMMENTED, List.of(table, entry)).read();
+    } catch (IOException _) {
+      return Map.of();
+    }
   }
 
   public static boolean isNull(Object value) {

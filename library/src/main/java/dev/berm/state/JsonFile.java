@@ -16,9 +16,7 @@ public final class JsonFile {
       return Json.readCommented(text.getBytes(UTF_8));
     } catch (IOException e) {
       String cause =
-          text.matches("(?s).*[\u201c\u201d].*")
-              ? "it has curly quotes"
-              : BermException.reason(e).replaceFirst("(?s)\\s*\\n.*line: (\\d+).*", ", on line $1");
+          text.matches("(?s).*[\u201c\u201d].*") ? "it has curly quotes" : BermException.reason(e);
       throw new BermException(name + " is not JSON: " + cause + "; correct it");
     }
   }

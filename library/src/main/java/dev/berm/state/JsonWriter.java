@@ -58,26 +58,6 @@ final class JsonWriter {
     out.append(text.substring(written)).append('"');
   }
 
-  /** Reverses {@link #quote}, from just after the opening quote. A damaged string is empty. */
-  static String unquote(String text, int from) {
-    StringBuilder out = new StringBuilder();
-    try {
-      for (int i = from; text.charAt(i) != '"'; i++) {
-        if (text.charAt(i) != '\\') {
-          out.append(text.charAt(i));
-        } else if (text.charAt(++i) != 'u') {
-          out.append(ESCAPED.charAt(LETTERS.indexOf(text.charAt(i))));
-        } else {
-          out.append((char) Integer.parseInt(text, i + 1, i + 5, 16));
-          i += 4;
-        }
-      }
-    } catch (IndexOutOfBoundsException | NumberFormatException _) {
-      return "";
-    }
-    return out.toString();
-  }
-
   private static void escape(char c, StringBuilder out) {
     int known = ESCAPED.indexOf(c);
     out.append('\\').append(known < 0 ? 'u' : LETTERS.charAt(known));

@@ -56,7 +56,8 @@ final class ClaudeState {
 
   /** The sandbox's state, with the user's part of the host's. */
   static String merge(String hostsFile, Map<String, Object> sandboxes, FilePath project) {
-    Map<String, Object> hosts = Json.readCommentedOrEmpty(hostsFile);
+    Map<String, Object> hosts =
+        Json.readCommentedOrEmpty(hostsFile, "projects", project.toString());
     Map<String, Object> merged = new LinkedHashMap<>(sandboxes);
     for (String key : ACCOUNT_KEYS) {
       Object value = hosts.get(key);

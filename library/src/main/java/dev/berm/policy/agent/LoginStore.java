@@ -115,7 +115,7 @@ final class LoginStore implements OAuthLogin.Store {
     try {
       return content.isEmpty() ? Map.of() : Json.readCommented(content.get());
     } catch (IOException _) {
-      // The parser's message would quote the file, and so its tokens.
+
       throw new IOException(userLogin.orElseThrow() + " is not valid JSON");
     }
   }

@@ -41,7 +41,8 @@ final class SettingsReferences {
   /** Of the entries for single projects, only the given one's count. */
   void addSettings(String text, boolean toml, FilePath project) {
     String json = toml ? tomlAsJson(text) : text;
-    Map<String, Object> settings = new LinkedHashMap<>(Json.readCommentedOrEmpty(json));
+    Map<String, Object> settings =
+        new LinkedHashMap<>(Json.readCommentedOrEmpty(json, "projects", project.toString()));
     Map<?, ?> own = Json.map(settings, "projects", project.toString());
     settings.remove("projects");
     visit(settings, "");
