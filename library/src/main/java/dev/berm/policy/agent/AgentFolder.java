@@ -49,6 +49,7 @@ public final class AgentFolder {
   private final FilePath inside;
   private final FilePath record;
   private final Optional<ClaudeKeychain> keychain;
+  private final Optional<AgentSettingsFile> loginFile;
   private final List<AgentSettingsFile> settings = new ArrayList<>();
   private UnaryOperator<String> redact = text -> text;
   private Optional<AgentLayer> layer = Optional.empty();
@@ -62,6 +63,8 @@ public final class AgentFolder {
     this.inside = agent.folderIn(project);
     this.record = inside.parent().child(agent.name() + ".json");
     this.keychain = ClaudeKeychain.of(agent, host);
+    this.loginFile =
+        agent.login().map(name -> file(outside.child(name), this::withoutTokens, true));
     findSettings();
   }
 
@@ -112,7 +115,7 @@ public final class AgentFolder {
 
   /** The user's files of which the folder gets a copy. */
   List<AgentSettingsFile> files() {
-    List<AgentSettingsFile> files = new ArrayList<>(loginFile().stream().toList());
+    List<AgentSettingsFile> files = new ArrayList<>(loginFile.stream().toList());
     files.addAll(settings);
     return files;
   }
@@ -142,10 +145,6 @@ public final class AgentFolder {
       FilePath state = setup.beside(host, ClaudeState.FILE_NAME);
       settings.add(file(state, text -> ClaudeState.usersPart(text, project.root()), false));
     }
-  }
-
-  private Optional<AgentSettingsFile> loginFile() {
-    return agent.login().map(name -> file(outside.child(name), this::withoutTokens, true));
   }
 
   private AgentSettingsFile file(FilePath path, UnaryOperator<String> view, boolean logins) {
@@ -241,10 +240,10 @@ public final class AgentFolder {
   }
 
   private void syncLogin(boolean repair) throws IOException {
-    if (loginFile().isEmpty()) {
+    if (loginFile.isEmpty()) {
       return;
     }
-    AgentSettingsFile file = loginFile().get();
+    AgentSettingsFile file = loginFile.get();
     byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().copyLoginToShared(file.name());
     Optional<String> stored = keychain.flatMap(ClaudeKeychain::login);
     Optional<String> copy =

@@ -16,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 
 /**
@@ -125,16 +124,28 @@ record LoginFormat(
   /** Empty if the file has no login, or only placeholders. */
   Optional<LoginTokens> read(Map<String, Object> file) {
     Map<?, ?> login = objectIn(file);
+    Map<Part, String> parts = partsIn(file);
+    if (parts.isEmpty()) {
+      return Optional.empty();
+    }
+    String scope =
+        Json.list(login, "scopes").stream().map(Object::toString).collect(Collectors.joining(" "));
+    long expires = login.get(expiry) instanceof Number time ? time.longValue() : 0;
+    LoginTokens tokens = new LoginTokens(parts, expires, 0, scope);
+    // Instant.parse takes 7 ms to set up, and Codex's tokens usually name their own expiry.
+    return Optional.of(
+        tokens.expires() != 0 ? tokens : new LoginTokens(parts, codexExpiry(file), 0, scope));
+  }
+
+  private Map<Part, String> partsIn(Map<String, Object> file) {
+    Map<?, ?> login = objectIn(file);
     Map<Part, String> parts = new HashMap<>();
     keys.forEach((part, key) -> {
       if (login.get(key) instanceof String value && LoginTokens.isToken(value)) {
         parts.put(part, value);
       }
     });
-    String scope =
-        Json.list(login, "scopes").stream().map(Object::toString).collect(Collectors.joining(" "));
-    long expires = login.get(expiry) instanceof Number time ? time.longValue() : codexExpiry(file);
-    return Optional.of(new LoginTokens(parts, expires, 0, scope)).filter(_ -> !parts.isEmpty());
+    return parts;
   }
 
   private static long codexExpiry(Map<String, Object> file) {
@@ -153,7 +164,7 @@ record LoginFormat(
     if (agent.equals(AgentLayout.CLAUDE.name()) && tokens.refreshExpires() > 0) {
       times.put("refreshTokenExpiresAt", tokens.refreshExpires());
     }
-    Map<String, Object> result = with(file, tokens, (_, value) -> value, times);
+    Map<String, Object> result = with(file, tokens.parts(), times);
     if (agent.equals(AgentLayout.CODEX.name())) {
       result.put(CODEX_REFRESHED, Instant.now().toString());
     }
@@ -161,22 +172,18 @@ record LoginFormat(
   }
 
   Map<String, Object> withPlaceholders(Map<String, Object> file) {
-    return read(file)
-        .map(tokens ->
-            with(file, tokens, (part, value) -> Placeholder.ofToken(nameOf(part), value), Map.of()))
-        .orElse(file);
+    Map<Part, String> parts = partsIn(file);
+    parts.replaceAll((part, value) -> Placeholder.ofToken(nameOf(part), value));
+    return parts.isEmpty() ? file : with(file, parts, Map.of());
   }
 
   private Map<String, Object> with(
-      Map<String, Object> file,
-      LoginTokens tokens,
-      BiFunction<Part, String, String> shown,
-      Map<String, Object> more) {
+      Map<String, Object> file, Map<Part, String> parts, Map<String, Object> more) {
     Map<String, Object> login = new LinkedHashMap<>();
     objectIn(file).forEach((key, value) -> login.put(key.toString(), value));
     keys.forEach((part, key) -> {
-      if (!key.isEmpty()) {
-        tokens.get(part).ifPresent(value -> login.put(key, shown.apply(part, value)));
+      if (!key.isEmpty() && parts.containsKey(part)) {
+        login.put(key, parts.get(part));
       }
     });
     login.putAll(more);

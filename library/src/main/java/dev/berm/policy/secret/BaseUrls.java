@@ -6,7 +6,6 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.state.HostEnvironment;
-import java.net.URL;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -15,10 +14,13 @@ import java.util.regex.Pattern;
 
 /** Finds where the user has told an agent to send its key, for the secrets of profiles. */
 public final class BaseUrls {
-  private static final Pattern URL = Pattern.compile("(?i)(https?)://(?:[^/@]*@)?([^/?#]+).*");
-  private static final Pattern SETTING =
-      Pattern.compile(
-          "(?m)^[^#\\n]*?\\b(openai_base_url|chatgpt_base_url|ANTHROPIC_BASE_URL|base_url)\"?\\s*[=:]\\s*[\"']([^\"']+)");
+  /** Most users set no base URL, and compiling and running these would cost them 3 ms. */
+  private static final class Patterns {
+    static final Pattern URL = Pattern.compile("(?i)(https?)://(?:[^/@]*@)?([^/?#]+).*");
+    static final Pattern SETTING =
+        Pattern.compile(
+            "(?m)^[^#\\n]*?\\b(openai_base_url|chatgpt_base_url|ANTHROPIC_BASE_URL|base_url)\"?\\s*[=:]\\s*[\"']([^\"']+)");
+  }
 
   private BaseUrls() {}
 
@@ -38,13 +40,16 @@ public final class BaseUrls {
             : host.variable(source.substring(1, slash)).map(FilePath::of);
     String text =
         folder.map(at -> OsText.ofFile(at.resolve(source.substring(slash + 1)))).orElse("");
+    if (!text.contains("base_url") && !text.contains("ANTHROPIC_BASE_URL")) {
+      return List.of();
+    }
     List<HostPattern> hosts = new ArrayList<>();
     for (String table : text.split("\n\\s*\\[", -1)) {
       // One of several providers gets a key only if it is set to use that key.
       boolean usesKey =
           table.contains('"' + key + '"')
               || table.matches("(?s).*requires_openai_auth\\s*=\\s*true.*");
-      SETTING
+      Patterns.SETTING
           .matcher(table)
           .results()
           .filter(setting -> usesKey || !setting.group(1).equals("base_url"))
@@ -55,7 +60,7 @@ public final class BaseUrls {
 
   /** An agent that cannot read its own base URL sends its key nowhere. */
   public static Optional<HostPattern> hostOf(String url) {
-    Matcher match = URL.matcher(url);
+    Matcher match = Patterns.URL.matcher(url);
     if (!match.matches()) {
       return Optional.empty();
     }

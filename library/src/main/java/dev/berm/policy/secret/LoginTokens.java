@@ -67,9 +67,13 @@ public record LoginTokens(
   }
 
   public static boolean isToken(String value) {
-    return !value.isEmpty()
-        && !value.contains(Secret.PLACEHOLDER_START)
-        && value.chars().allMatch(c -> c >= ' ' && c <= '~');
+    for (int i = 0; i < value.length(); i++) {
+      char c = value.charAt(i);
+      if (c < ' ' || c > '~') {
+        return false;
+      }
+    }
+    return !value.isEmpty() && !value.contains(Secret.PLACEHOLDER_START);
   }
 
   public Map<String, Object> fields() {
@@ -91,7 +95,10 @@ public record LoginTokens(
     String head = Placeholder.publicPartOfToken(get(Part.ACCESS).orElse(""));
     try {
       return Placeholder.isClaims(head)
-              && Json.readObject(Base64.getUrlDecoder().decode(head.split("[.]", -1)[1])).get("exp")
+              && Json.readObject(
+                          Base64.getUrlDecoder()
+                              .decode(head.substring(head.indexOf('.') + 1, head.length() - 1)))
+                      .get("exp")
                   instanceof Number seconds
           ? seconds.longValue() * 1000
           : statedExpiry;

@@ -17,6 +17,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -116,10 +117,15 @@ public record Secret(
       List<String> headers,
       Optional<String> query,
       RuleSource rule) {
+    // By their text, since linking the records' hashCode and equals takes 13 ms.
+    Map<String, HostPattern> distinct = new LinkedHashMap<>();
+    for (HostPattern host : hosts) {
+      distinct.putIfAbsent(host.toString(), host);
+    }
     Setting found = new Setting(PolicyKey.SECRETS, origin, rule);
     return new Secret(
         name,
-        hosts.stream().distinct().toList(),
+        List.copyOf(distinct.values()),
         headers.stream().distinct().toList(),
         query,
         Optional.empty(),
