@@ -55,9 +55,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     WorkspaceScan scan = new WorkspaceScan(builder, locations, maskSockets);
     BuildCaches caches = new BuildCaches(builder);
     builder.patterns.distinct.forEach(scan::reachFor);
-    for (Glob glob : builder.patterns.exemptFolders) {
-      scan.search(glob, path -> scan.note(path));
-    }
+    scan.reach.addAll(builder.patterns.exemptFolders);
     for (FilePath root : DefaultFileRules.workRoots(builder)) {
       scan.search(
           DefaultFileRules.anywhereIn(root, ".git"), path -> scan.workTrees.add(path.parent()));
@@ -153,6 +151,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
 
   @Override
   public void visit(FilePath folder, List<NoFollowFiles.Entry> entries, FolderWalk walk) {
+    noteExemptions(folder, entries);
     boolean onlySecrets = locations.holdsOnlySecrets(folder);
     for (NoFollowFiles.Entry entry : entries) {
       String name = entry.name();
@@ -184,6 +183,22 @@ final class WorkspaceScan implements FolderWalk.Visitor {
         nested.forEach(denial -> protectBehindLink(folder.child(name), denial));
       } else if (entry.kind() == Stat.Kind.PIPE) {
         notePipe(folder.child(name), entry.kind());
+      }
+    }
+  }
+
+  /**
+   * These globs are found by their parent's name. In the index, .jj/repo/* would be matched in full
+   * against every file, which costs 5 ms for 3,000.
+   */
+  private void noteExemptions(FilePath folder, List<NoFollowFiles.Entry> entries) {
+    for (Glob glob : builder.patterns.exemptFolders) {
+      if (glob.leadsThrough(folder)) {
+        for (NoFollowFiles.Entry entry : entries) {
+          if (glob.matches(folder.child(entry.name()))) {
+            note(folder.child(entry.name()));
+          }
+        }
       }
     }
   }
