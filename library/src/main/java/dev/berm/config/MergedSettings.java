@@ -37,16 +37,17 @@ public record MergedSettings(
     FilePath config = host.configFolder().child("config.toml");
     FilePath own = fileOf(project);
     List<FilePath> files = new ArrayList<>(List.of(config, own));
-    List<Setting> settings = new ArrayList<>(new SavedApprovals(host, project).read());
+    ParseCache cache = ParseCache.of(host);
+    List<Setting> settings = new ArrayList<>(new SavedApprovals(host, project).read(cache));
     String configName = host.abbreviate(config);
     content(project, config, configName)
-        .ifPresent(
-            text -> settings.addAll(PolicyFile.parse(text, configName, SettingSource.CONFIG)));
+        .ifPresent(text ->
+            settings.addAll(PolicyFile.parse(text, configName, SettingSource.CONFIG, cache)));
 
     Optional<byte[]> ownText = content(project, own, PROJECT_FILE);
     List<Setting> ownSettings =
         ownText
-            .map(text -> PolicyFile.parse(text, PROJECT_FILE, SettingSource.PROJECT))
+            .map(text -> PolicyFile.parse(text, PROJECT_FILE, SettingSource.PROJECT, cache))
             .orElse(List.of());
     List<Setting> users = List.copyOf(settings);
     settings.addAll(ownSettings);
@@ -59,11 +60,11 @@ public record MergedSettings(
             "--policy " + name + ": no such file; check the path, or leave the flag out");
       }
       files.add(file);
-      settings.addAll(PolicyFile.parse(text, name, SettingSource.POLICY_FILE));
+      settings.addAll(PolicyFile.parse(text, name, SettingSource.POLICY_FILE, cache));
     }
     settings.addAll(flags);
     Profiles profiles = new Profiles(host);
-    List<Setting> below = profiles.expand(settings);
+    List<Setting> below = profiles.expand(settings, cache);
     settings.addAll(0, below);
     below.addAll(users);
     List<Setting> widening = new ArrayList<>(Trust.widening(below, ownSettings));
@@ -84,7 +85,7 @@ public record MergedSettings(
 
   /** These settings and their profiles, with no file of the user's or of a project. */
   public static MergedSettings of(List<Setting> given) {
-    List<Setting> settings = new ArrayList<>(new Profiles().expand(given));
+    List<Setting> settings = new ArrayList<>(new Profiles().expand(given, ParseCache.NONE));
     settings.addAll(given);
     return new MergedSettings(List.copyOf(settings), List.of(), List.of(), Optional.empty());
   }
@@ -95,7 +96,7 @@ public record MergedSettings(
   }
 
   public static List<Setting> parse(byte[] toml, String name) {
-    return PolicyFile.parse(toml, name, SettingSource.POLICY_FILE);
+    return PolicyFile.parse(toml, name, SettingSource.POLICY_FILE, ParseCache.NONE);
   }
 
   public static Optional<byte[]> content(FilePath file, String name) {

@@ -1,8 +1,7 @@
 package dev.berm.config;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berm.BermException;
+import dev.berm.config.SyntaxNode.Kind;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.RuleSource;
@@ -16,20 +15,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import org.tomlj.Toml;
-import org.tomlj.TomlArray;
-import org.tomlj.TomlParseError;
-import org.tomlj.TomlParseOptions;
-import org.tomlj.TomlParseResult;
-import org.tomlj.TomlPosition;
-import org.tomlj.TomlTable;
 
 /** Turns the TOML of a policy into settings. Anything it does not know is an error. */
 final class PolicyFile {
   static final int MAX_SIZE = 256 << 10;
-  private static final int MAX_DEPTH = 16;
-  private static final long VERSION = 1;
+  private static final String VERSION = "1";
 
   private record Expectation(PolicyKey key, String path, PolicyKey.Type type) {}
 
@@ -42,54 +32,47 @@ final class PolicyFile {
     this.layer = layer;
   }
 
-  static List<Setting> parse(byte[] content, String name, SettingSource layer) {
+  static List<Setting> parse(byte[] content, String name, SettingSource layer, ParseCache cache) {
     PolicyFile file = new PolicyFile(name, layer);
-    TomlTable toml = file.toml(BomDecoder.decode(content, name));
-    Object version = toml.get("version");
-    if (version != null && !version.equals(VERSION)) {
-      throw file.fault(
-          toml.inputPositionOf("version"),
-          version instanceof Long
-              ? "this Berm reads version = 1 only; write that, or upgrade Berm"
-              : "\"version\" has the wrong type; write version = 1, without quotes");
+    String text = BomDecoder.decode(content, name);
+    SyntaxNode toml = cache.toml(text, (line, message) -> file.syntaxFault(text, line, message));
+    for (SyntaxNode node : toml.children()) {
+      if (node.name().equals("version") && node.kind() != Kind.INTEGER) {
+        throw file.fault(node, "\"version\" has the wrong type; write version = 1, without quotes");
+      } else if (node.name().equals("version") && !node.text().equals(VERSION)) {
+        throw file.fault(node, "this Berm reads version = 1 only; write that, or upgrade Berm");
+      }
     }
     file.readTable(toml, "");
     return List.copyOf(file.settings);
   }
 
-  private TomlTable toml(String text) {
-    TomlParseResult result =
-        Toml.parse(text, TomlParseOptions.sourceless().withMaxNestingDepth(MAX_DEPTH));
-    if (result.hasErrors()) {
-      TomlParseError error = result.errors().getFirst();
-      String line = text.lines().skip(error.position().line() - 1L).findFirst().orElse("");
-      String problem = error.getMessage() + "; correct the TOML on that line";
-      if (line.contains("\u00a0")) {
-        problem = "a no-break space is not TOML; type an ordinary space";
-      } else if (line.chars().anyMatch(c -> c >= 0x2018 && c <= 0x201d)) {
-        problem = "curly quotes are not TOML; use straight ones (\")";
-      }
-      throw fault(error.position(), problem);
+  private BermException syntaxFault(String text, int number, String message) {
+    String line = text.lines().skip(number - 1L).findFirst().orElse("");
+    String problem = message + "; correct the TOML on that line";
+    if (line.contains("\u00a0")) {
+      problem = "a no-break space is not TOML; type an ordinary space";
+    } else if (line.chars().anyMatch(c -> c >= 0x2018 && c <= 0x201d)) {
+      problem = "curly quotes are not TOML; use straight ones (\")";
     }
-    return result;
+    return new BermException(name + ":" + number + ": " + problem);
   }
 
-  private void readTable(TomlTable table, String prefix) {
-    for (String word : table.keySet()) {
+  private void readTable(SyntaxNode table, String prefix) {
+    for (SyntaxNode node : table.children()) {
+      String word = node.name();
       String path = prefix + (word.contains(".") ? TerminalEscaper.toml(word) : word);
-      Object value = requireNonNull(table.get(List.of(word)));
-      TomlPosition at = table.inputPositionOf(List.of(word));
       Optional<PolicyKey> key = PolicyKey.at(path);
       if (key.isPresent()) {
-        settings.addAll(read(key.get(), path, key.get().type(), value, at));
+        settings.addAll(read(new Expectation(key.get(), path, key.get().type()), node));
       } else if (!namesIn(path + ".").isEmpty()) {
-        if (!(value instanceof TomlTable inner)) {
+        if (node.kind() != Kind.TABLE) {
           throw fault(
-              at, '"' + path + "\" must be a table; write [" + path + "] with its keys below");
+              node, '"' + path + "\" must be a table; write [" + path + "] with its keys below");
         }
-        readTable(inner, path + ".");
+        readTable(node, path + ".");
       } else if (!path.equals("version")) {
-        throw fault(at, "unknown key \"" + path + "\"; " + remedy(prefix, word));
+        throw fault(node, "unknown key \"" + path + "\"; " + remedy(prefix, word));
       }
     }
   }
@@ -115,103 +98,102 @@ final class PolicyFile {
         .orElseGet(() -> DidYouMean.suggest(word, namesIn(prefix)));
   }
 
-  private List<Setting> read(
-      PolicyKey key, String path, PolicyKey.Type type, Object value, @Nullable TomlPosition at) {
-    Expectation wanted = new Expectation(key, path, type);
-    return switch (type) {
-      case TEXTS, PORTS, TABLES -> items(wanted, expect(wanted, value, TomlArray.class, at));
-      case COMMAND ->
-          value instanceof String line
-              ? words(wanted, line, at)
-              : items(wanted, expect(wanted, value, TomlArray.class, at));
-      case VARIABLES -> variables(wanted, expect(wanted, value, TomlTable.class, at));
-      case NUMBER -> List.of(setting(wanted, expect(wanted, value, Number.class, at), at));
-      case SWITCH -> List.of(setting(wanted, expect(wanted, value, Boolean.class, at), at));
-      case TEXT, SIZE, DURATION ->
-          List.of(setting(wanted, expect(wanted, value, String.class, at), at));
+  private List<Setting> read(Expectation wanted, SyntaxNode node) {
+    return switch (wanted.type) {
+      case TEXTS, PORTS, TABLES -> items(wanted, node);
+      case COMMAND -> node.kind() == Kind.STRING ? words(wanted, node) : items(wanted, node);
+      case VARIABLES -> variables(wanted, node);
+      case NUMBER ->
+          List.of(scalar(wanted, node, node.kind() == Kind.FLOAT ? Kind.FLOAT : Kind.INTEGER));
+      case SWITCH -> List.of(scalar(wanted, node, Kind.BOOLEAN));
+      case TEXT, SIZE, DURATION -> List.of(scalar(wanted, node, Kind.STRING));
     };
   }
 
-  private List<Setting> items(Expectation wanted, TomlArray items) {
+  private List<Setting> items(Expectation wanted, SyntaxNode array) {
+    Kind plain = wanted.type == PolicyKey.Type.PORTS ? Kind.INTEGER : Kind.STRING;
     List<Setting> read = new ArrayList<>();
-    for (int i = 0; i < items.size(); i++) {
-      TomlPosition at = items.inputPositionOf(i);
-      Class<?> plain = wanted.type == PolicyKey.Type.PORTS ? Long.class : String.class;
+    for (SyntaxNode item : expect(wanted, array, Kind.ARRAY).children()) {
       read.add(
           wanted.type == PolicyKey.Type.TABLES
-              ? entry(wanted.key, expect(wanted, items.get(i), TomlTable.class, at), at)
-              : setting(wanted, expect(wanted, items.get(i), plain, at), at));
+              ? entry(wanted.key, expect(wanted, item, Kind.TABLE))
+              : scalar(wanted, item, plain));
     }
     return read;
   }
 
-  private List<Setting> words(Expectation wanted, String line, @Nullable TomlPosition at) {
-    if (line.chars().anyMatch(c -> "\"'$|&;<>`\\".indexOf(c) >= 0)) {
-      throw fault(at, "no shell reads \"" + wanted.path + "\"; write " + wanted.type.description);
+  private List<Setting> words(Expectation wanted, SyntaxNode line) {
+    if (line.text().chars().anyMatch(c -> "\"'$|&;<>`\\".indexOf(c) >= 0)) {
+      throw fault(line, "no shell reads \"" + wanted.path + "\"; write " + wanted.type.description);
     }
-    return OsText.split(line, ' ').stream().map(word -> setting(wanted, word, at)).toList();
+    return OsText.split(line.text(), ' ').stream()
+        .map(word -> setting(wanted, word, line))
+        .toList();
   }
 
-  private List<Setting> variables(Expectation wanted, TomlTable table) {
+  private List<Setting> variables(Expectation wanted, SyntaxNode table) {
     List<Setting> read = new ArrayList<>();
-    for (String variable : table.keySet()) {
-      TomlPosition at = table.inputPositionOf(List.of(variable));
-      if (variable.contains("=")) {
-        throw fault(at, "a variable's name cannot hold \"=\"; rename it");
+    for (SyntaxNode variable : expect(wanted, table, Kind.TABLE).children()) {
+      if (variable.name().contains("=")) {
+        throw fault(variable, "a variable's name cannot hold \"=\"; rename it");
       }
-      String value = expect(wanted, table.get(List.of(variable)), String.class, at);
-      read.add(setting(wanted, variable + "=" + value, at));
+      String value = expect(wanted, variable, Kind.STRING).text();
+      read.add(setting(wanted, variable.name() + "=" + value, variable));
     }
     return read;
   }
 
-  private Setting entry(PolicyKey key, TomlTable table, @Nullable TomlPosition start) {
+  private Setting entry(PolicyKey key, SyntaxNode table) {
     Map<String, PolicyKey.Type> schema = key.fields();
     Map<String, List<Setting>> fields = new HashMap<>();
-    for (String field : table.keySet()) {
-      String path = key.path() + "." + field;
-      TomlPosition at = table.inputPositionOf(List.of(field));
-      PolicyKey.Type type = schema.get(field);
+    for (SyntaxNode field : table.children()) {
+      String path = key.path() + "." + field.name();
+      PolicyKey.Type type = schema.get(field.name());
       if (type == null) {
         throw fault(
-            at, "unknown key \"" + path + "\"; " + DidYouMean.suggest(field, schema.keySet()));
+            field,
+            "unknown key \"" + path + "\"; " + DidYouMean.suggest(field.name(), schema.keySet()));
       }
-      List<Setting> values = read(key, path, type, requireNonNull(table.get(List.of(field))), at);
+      List<Setting> values = read(new Expectation(key, path, type), field);
       if (values.isEmpty()) { // it could be meant as "none" or as "any"
-        throw fault(at, '"' + path + "\" is empty; give it a value, or remove it");
+        throw fault(field, '"' + path + "\" is empty; give it a value, or remove it");
       }
-      fields.put(field, values);
+      fields.put(field.name(), values);
     }
     String first = schema.keySet().iterator().next();
-    String name =
-        fields.getOrDefault(first, List.of()).stream().map(Setting::value).findFirst().orElse("");
+    List<Setting> named = fields.get(first);
+    String name = named == null ? "" : named.getFirst().value();
     // A name that is not one may be a value, pasted there by mistake.
-    String shown = TerminalEscaper.toml(name.replaceFirst("=.*", "=..."));
+    int equals = name.indexOf('=');
+    String shown = TerminalEscaper.toml(equals < 0 ? name : name.substring(0, equals) + "=...");
     String text = "[[" + key.path() + "]] " + first + " = " + shown;
-    return new Setting(key, name, new RuleSource(text, layer, source(start)), Map.copyOf(fields));
+    return new Setting(key, name, new RuleSource(text, layer, source(table)), Map.copyOf(fields));
   }
 
-  private <T> T expect(
-      Expectation wanted, @Nullable Object value, Class<T> type, @Nullable TomlPosition at) {
-    if (value == null || !type.isInstance(value)) {
+  private SyntaxNode expect(Expectation wanted, SyntaxNode node, Kind kind) {
+    if (node.kind() != kind) {
       throw fault(
-          at, '"' + wanted.path + "\" has the wrong type; write " + wanted.type.description);
+          node, '"' + wanted.path + "\" has the wrong type; write " + wanted.type.description);
     }
-    return type.cast(value);
+    return node;
   }
 
-  private Setting setting(Expectation wanted, Object value, @Nullable TomlPosition at) {
-    if (value.toString().indexOf(0) >= 0) {
+  private Setting scalar(Expectation wanted, SyntaxNode node, Kind kind) {
+    return setting(wanted, expect(wanted, node, kind).text(), node);
+  }
+
+  private Setting setting(Expectation wanted, String value, SyntaxNode at) {
+    if (value.indexOf(0) >= 0) {
       throw fault(at, '"' + wanted.path + "\" holds a NUL character; remove it");
     }
-    return Setting.written(wanted.key, value.toString(), layer, source(at));
+    return Setting.written(wanted.key, value, layer, source(at));
   }
 
-  private String source(@Nullable TomlPosition at) {
-    return at == null ? name : name + ":" + at.line();
+  private String source(SyntaxNode at) {
+    return at.line() == 0 ? name : name + ":" + at.line();
   }
 
-  private BermException fault(@Nullable TomlPosition at, String problem) {
+  private BermException fault(SyntaxNode at, String problem) {
     return new BermException(source(at) + ": " + problem);
   }
 }

@@ -122,26 +122,27 @@ public final class Profiles {
   }
 
   /** The settings of every profile that the given settings name, each once. */
-  List<Setting> expand(List<Setting> settings) {
+  List<Setting> expand(List<Setting> settings, ParseCache cache) {
     List<Setting> expanded = new ArrayList<>();
-    expand(settings, new HashSet<>(), expanded);
+    expand(settings, cache, new HashSet<>(), expanded);
     if (host.isPresent()) {
       expanded.addAll(Providers.hosts(host.get(), expanded, settings));
     }
     return expanded;
   }
 
-  private void expand(List<Setting> settings, Set<String> seen, List<Setting> into) {
+  private void expand(
+      List<Setting> settings, ParseCache cache, Set<String> seen, List<Setting> into) {
     for (Setting setting : settings) {
       if (setting.key() == PolicyKey.PROFILES && seen.add(setting.value())) {
-        List<Setting> own = read(setting);
-        expand(own, seen, into);
+        List<Setting> own = read(setting, cache);
+        expand(own, cache, seen, into);
         into.addAll(own);
       }
     }
   }
 
-  private List<Setting> read(Setting naming) {
+  private List<Setting> read(Setting naming, ParseCache cache) {
     String name = naming.value();
     Optional<String> text =
         builtInText(name)
@@ -153,13 +154,14 @@ public final class Profiles {
     List<Setting> settings = new ArrayList<>();
     if (text.isPresent()) {
       settings.addAll(
-          PolicyFile.parse(text.get().getBytes(UTF_8), "profile " + name, SettingSource.PROFILE));
+          PolicyFile.parse(
+              text.get().getBytes(UTF_8), "profile " + name, SettingSource.PROFILE, cache));
     }
     if (file.isPresent()) {
       // Ranked as config.toml, so that its write grants get the built-in protections too.
       String shown = host.orElseThrow().abbreviate(file.get());
       byte[] content = MergedSettings.content(file.get(), shown).orElse(new byte[0]);
-      settings.addAll(PolicyFile.parse(content, shown, SettingSource.CONFIG));
+      settings.addAll(PolicyFile.parse(content, shown, SettingSource.CONFIG, cache));
     }
     return settings;
   }

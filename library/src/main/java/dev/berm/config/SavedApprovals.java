@@ -48,12 +48,12 @@ public final class SavedApprovals {
     return name;
   }
 
-  List<Setting> read() {
+  List<Setting> read(ParseCache cache) {
     Optional<byte[]> content = MergedSettings.content(file, name);
     if (content.isEmpty()) {
       return List.of();
     }
-    List<Setting> settings = PolicyFile.parse(content.get(), name, SettingSource.ANSWER);
+    List<Setting> settings = PolicyFile.parse(content.get(), name, SettingSource.ANSWER, cache);
     for (Setting setting : settings) {
       if (setting.key() != PolicyKey.ALLOW) {
         throw setting.fault("this file holds only network.allow; move that to config.toml");
@@ -64,7 +64,7 @@ public final class SavedApprovals {
 
   /** The hosts, as the file spells them. */
   public List<String> hosts() {
-    return read().stream().map(Setting::value).toList();
+    return read(ParseCache.NONE).stream().map(Setting::value).toList();
   }
 
   public void add(Endpoint to) {

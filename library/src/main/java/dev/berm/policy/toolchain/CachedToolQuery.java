@@ -36,14 +36,15 @@ final class CachedToolQuery {
 
   private final HostConfigReader user;
   private final List<String> command = new ArrayList<>();
-  private final Map<String, String> variables;
+  private final List<String> unsetPrefixes = new ArrayList<>();
+  private final Map<String, String> variables = new HashMap<>();
   private final Map<String, String> files = new TreeMap<>();
   private final Map<String, FilePath> links = new TreeMap<>();
   private final StringBuilder inputs = new StringBuilder();
 
   CachedToolQuery(HostConfigReader user, FilePath program, String... arguments) {
     this.user = user;
-    this.variables = user.environment();
+
     command.add(program.toString());
     command.addAll(List.of(arguments));
     reads(program);
@@ -59,7 +60,7 @@ final class CachedToolQuery {
 
   /** Unsets the variables with a prefix, in any case, so that the tool reports its defaults. */
   CachedToolQuery without(String prefix) {
-    variables.keySet().removeIf(name -> name.regionMatches(true, 0, prefix, 0, prefix.length()));
+    unsetPrefixes.add(prefix);
     return this;
   }
 
@@ -118,7 +119,13 @@ final class CachedToolQuery {
     }
     FilePath output = scratch.child("output");
     UnaryOperator<String> expand = text -> text.replace(SCRATCH, scratch.toString());
-    Map<String, String> environment = new HashMap<>(variables);
+    Map<String, String> environment = user.environment();
+    for (String prefix : unsetPrefixes) {
+      environment
+          .keySet()
+          .removeIf(name -> name.regionMatches(true, 0, prefix, 0, prefix.length()));
+    }
+    environment.putAll(variables);
     environment.replaceAll((_, value) -> expand.apply(value));
     ProcessBuilder builder =
         HostProcess.builder(command.stream().map(expand).toList(), environment)

@@ -3,6 +3,7 @@ package dev.berm.policy.toolchain;
 import static dev.berm.core.os.TerminalEscaper.toml;
 import static dev.berm.policy.toolchain.CachedToolQuery.SCRATCH;
 
+import dev.berm.config.SyntaxNode;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
@@ -16,7 +17,6 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.tomlj.TomlTable;
 
 /** cargo. The token for its default registry only publishes, and so is left out. */
 record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) {
@@ -26,9 +26,9 @@ record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) {
     FilePath folder = user.host().folderFrom("CARGO_HOME", ".cargo");
     String inside = into.toolHome("CARGO_HOME", ".cargo", "registry", "git");
     FilePath file = preferred(folder, "config");
-    TomlTable settings = user.toml(file);
+    SyntaxNode settings = user.toml(file);
     List<String> lines = new ArrayList<>();
-    Map<String, TomlTable> sources = LenientToml.within(settings, "source");
+    Map<String, SyntaxNode> sources = LenientToml.within(settings, "source");
     sources.forEach((name, source) -> {
       lines.add("[source." + toml(name) + "]");
       LenientToml.text(source, "replace-with")
@@ -49,13 +49,13 @@ record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) {
           });
     }
     into.file(inside + "/config.toml", lines);
-    TomlTable cratesIo = sources.get("crates-io");
+    SyntaxNode cratesIo = sources.get("crates-io");
     if (cratesIo == null || LenientToml.text(cratesIo, "replace-with").isEmpty()) {
       into.allowDefaultAndSiblings(defaultIndex());
     }
   }
 
-  private Map<String, Ini.Value> indexes(TomlTable settings, String source) {
+  private Map<String, Ini.Value> indexes(SyntaxNode settings, String source) {
     Map<String, Ini.Value> indexes = new TreeMap<>();
     LenientToml.within(settings, "registries")
         .forEach((name, registry) ->

@@ -1,5 +1,7 @@
 package dev.berm.policy.toolchain;
 
+import dev.berm.config.ParseCache;
+import dev.berm.config.SyntaxNode;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
@@ -16,12 +18,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.tomlj.Toml;
-import org.tomlj.TomlParseResult;
-import org.tomlj.TomlTable;
 
 /** Reads the user's settings and finds their programs, ignoring whatever a sandbox could write. */
-record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnostics diagnostics) {
+record HostConfigReader(
+    HostEnvironment host, List<FilePath> writable, ParseCache trees, Diagnostics diagnostics) {
   private boolean isWritable(FilePath path) {
     return ResolvedPath.of(path).touches(step -> step.withinAny(writable));
   }
@@ -41,17 +41,22 @@ record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnosti
 
   /** Empty if there is no such file. */
   String text(FilePath file) {
-    return has(file) ? OsText.ofFile(file).replaceFirst("^\ufeff", "") : "";
+    String text = has(file) ? OsText.ofFile(file) : "";
+    return text.startsWith("\ufeff") ? text.substring(1) : text;
   }
 
   /** A table, which is empty if there is no such file. */
-  TomlTable toml(FilePath file) {
-    TomlParseResult table = Toml.parse(text(file));
-    if (table.hasErrors()) { // whose text could repeat a token
-      int line = table.errors().getFirst().position().line();
-      throw new IllegalArgumentException(name(file) + ":" + line + " is not TOML; correct it");
-    }
-    return table;
+  SyntaxNode toml(FilePath file) {
+    // The parser's message could repeat a token.
+    return trees.toml(
+        text(file),
+        (line, _) ->
+            new IllegalArgumentException(name(file) + ":" + line + " is not TOML; correct it"));
+  }
+
+  /** The root element, which is empty if there is no such file. */
+  Xml xml(FilePath file) {
+    return Xml.parse(text(file), name(file), trees);
   }
 
   String name(FilePath file) {

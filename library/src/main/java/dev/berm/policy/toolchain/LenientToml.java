@@ -1,32 +1,38 @@
 package dev.berm.policy.toolchain;
 
+import dev.berm.config.SyntaxNode;
+import dev.berm.config.SyntaxNode.Kind;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import org.tomlj.TomlArray;
-import org.tomlj.TomlTable;
 
 /** Another tool's TOML, in which a value of an unexpected type counts as absent. */
 final class LenientToml {
   private LenientToml() {}
 
-  static Optional<String> text(TomlTable table, String key) {
-    return table.get(key) instanceof String text ? Optional.of(text) : Optional.empty();
+  static Optional<String> text(SyntaxNode table, String key) {
+    return table.child(key, Kind.STRING).map(SyntaxNode::text);
   }
 
-  static List<Object> list(TomlTable table, String key) {
-    return table.get(key) instanceof TomlArray array ? array.toList() : List.of();
+  static boolean isTrue(SyntaxNode table, String key) {
+    return table.child(key, Kind.BOOLEAN).filter(value -> value.text().equals("true")).isPresent();
+  }
+
+  /** The items of one kind in an array. */
+  static List<SyntaxNode> list(SyntaxNode table, String key, Kind kind) {
+    return table.child(key, Kind.ARRAY).map(SyntaxNode::children).orElse(List.of()).stream()
+        .filter(item -> item.kind() == kind)
+        .toList();
   }
 
   /** The tables in a table, by name. */
-  static Map<String, TomlTable> within(TomlTable table, String key) {
-    Map<String, TomlTable> found = new TreeMap<>();
-    if (table.get(key) instanceof TomlTable outer) {
-      for (String name : outer.keySet()) {
-        if (outer.get(List.of(name)) instanceof TomlTable inner) {
-          found.put(name, inner);
-        }
+  static Map<String, SyntaxNode> within(SyntaxNode table, String key) {
+    Map<String, SyntaxNode> found = new TreeMap<>();
+    for (SyntaxNode inner :
+        table.child(key, Kind.TABLE).map(SyntaxNode::children).orElse(List.of())) {
+      if (inner.kind() == Kind.TABLE) {
+        found.put(inner.name(), inner);
       }
     }
     return found;

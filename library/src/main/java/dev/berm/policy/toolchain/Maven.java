@@ -39,7 +39,7 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
     installation.ifPresent(home -> files.add(home.resolve("conf/settings.xml")));
     for (FilePath each : files) {
       String source = user.name(each);
-      Xml settings = Xml.parse(user.text(each), source);
+      Xml settings = user.xml(each);
       for (Xml mirror : settings.all("mirrors/mirror")) {
         if (!mirror.text("blocked").equals("true")) {
           mirrors.add(mirror);
@@ -54,7 +54,7 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
           .all("activeProfiles/activeProfile")
           .forEach(name -> active.append(leaf("activeProfile", name.text())));
     }
-    Xml own = Xml.parse(user.text(file), user.name(file));
+    Xml own = user.xml(file);
     Optional<FilePath> moved = user.path(expand(own.text("localRepository")));
     if (moved.isEmpty()) {
       into.cache(user.inHome(".m2/repository"));
@@ -166,14 +166,14 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
   }
 
   /** The URL of Maven Central, from the super POM. */
-  private static String central(FilePath installation) throws IOException {
+  private String central(FilePath installation) throws IOException {
     FilePath lib = installation.child("lib");
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(ResolvedPath.real(lib))) {
       if (entry.name().startsWith("maven-model-builder")) {
         try (ZipFile jar = new ZipFile(lib.child(entry.name()).toString())) {
           ZipEntry pom = jar.getEntry("org/apache/maven/model/pom-4.0.0.xml");
           byte[] text = pom == null ? new byte[0] : jar.getInputStream(pom).readAllBytes();
-          Xml project = Xml.parse(new String(text, UTF_8), entry.name());
+          Xml project = Xml.parse(new String(text, UTF_8), entry.name(), user.trees());
           String url = project.text("repositories/repository/url");
           if (!url.isEmpty()) {
             return url;

@@ -26,7 +26,7 @@ final class MavenCipher {
     }
     FilePath file = user.inHome(".m2/settings-security.xml");
     try {
-      String master = Xml.parse(user.text(file), user.name(file)).text("master");
+      String master = user.xml(file).text("master");
       return decrypt(password, decrypt(master, "settings.security"));
     } catch (GeneralSecurityException | IllegalArgumentException e) {
       throw new IllegalArgumentException(

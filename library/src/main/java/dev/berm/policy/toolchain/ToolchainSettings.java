@@ -2,6 +2,7 @@ package dev.berm.policy.toolchain;
 
 import dev.berm.BermException;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.ParseCache;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
@@ -62,7 +63,7 @@ public final class ToolchainSettings {
         ToolchainSettingsBuilder into =
             new ToolchainSettingsBuilder(host, name, sharesCaches, result);
         try {
-          provide(new HostConfigReader(host, writable, into::warn), into);
+          provide(new HostConfigReader(host, writable, ParseCache.of(host), into::warn), into);
         } catch (IOException e) {
           into.warn(
               BermException.reason(e)

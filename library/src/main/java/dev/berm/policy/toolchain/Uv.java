@@ -2,6 +2,7 @@ package dev.berm.policy.toolchain;
 
 import static dev.berm.core.os.TerminalEscaper.toml;
 
+import dev.berm.config.SyntaxNode;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import java.io.IOException;
@@ -9,10 +10,8 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import org.tomlj.TomlTable;
 
 /** uv. */
 record Uv(HostConfigReader user, ToolchainSettingsBuilder into) {
@@ -37,7 +36,7 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) {
         List.of(
             user.pathIn("UV_CONFIG_FILE").orElse(user.config("uv/uv.toml")),
             FilePath.of("/etc/uv/uv.toml"))) {
-      TomlTable settings = user.toml(file);
+      SyntaxNode settings = user.toml(file);
       read(settings, user.name(file), indexes);
       cache = cache.or(() -> LenientToml.text(settings, "cache-dir").flatMap(user::path));
       pythons =
@@ -76,24 +75,25 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) {
     }
   }
 
-  private static void read(TomlTable settings, String source, List<Index> into) {
-    for (Object item : LenientToml.list(settings, "index")) {
-      if (item instanceof TomlTable index) {
-        into.add(
-            new Index(
-                LenientToml.text(index, "name").orElse(""),
-                LenientToml.text(index, "url").orElse(""),
-                Objects.equals(index.get("default"), true),
-                Objects.equals(index.get("explicit"), true),
-                source));
-      }
+  private static void read(SyntaxNode settings, String source, List<Index> into) {
+    for (SyntaxNode index : LenientToml.list(settings, "index", SyntaxNode.Kind.TABLE)) {
+      into.add(
+          new Index(
+              LenientToml.text(index, "name").orElse(""),
+              LenientToml.text(index, "url").orElse(""),
+              LenientToml.isTrue(index, "default"),
+              LenientToml.isTrue(index, "explicit"),
+              source));
     }
-    for (String table : List.of("", "pip.")) {
-      LenientToml.list(settings, table + "extra-index-url")
-          .forEach(url -> into.add(new Index("", url.toString(), false, false, source)));
-      LenientToml.text(settings, table + "index-url")
-          .ifPresent(url -> into.add(new Index("", url, true, false, source)));
-    }
+    readUrls(settings, source, into);
+    settings.child("pip", SyntaxNode.Kind.TABLE).ifPresent(pip -> readUrls(pip, source, into));
+  }
+
+  private static void readUrls(SyntaxNode table, String source, List<Index> into) {
+    LenientToml.list(table, "extra-index-url", SyntaxNode.Kind.STRING)
+        .forEach(url -> into.add(new Index("", url.text(), false, false, source)));
+    LenientToml.text(table, "index-url")
+        .ifPresent(url -> into.add(new Index("", url, true, false, source)));
   }
 
   private String withLogin(Index index) {

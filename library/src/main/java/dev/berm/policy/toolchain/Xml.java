@@ -1,43 +1,23 @@
 package dev.berm.policy.toolchain;
 
-import java.io.IOException;
-import java.io.StringReader;
+import dev.berm.config.ParseCache;
+import dev.berm.config.SyntaxNode;
 import java.util.ArrayList;
 import java.util.List;
-import javax.xml.parsers.DocumentBuilder;
-import javax.xml.parsers.DocumentBuilderFactory;
-import javax.xml.parsers.ParserConfigurationException;
-import org.w3c.dom.Element;
-import org.w3c.dom.Node;
-import org.xml.sax.InputSource;
-import org.xml.sax.SAXException;
-import org.xml.sax.SAXParseException;
-import org.xml.sax.helpers.DefaultHandler;
 
 /** An element of one of Maven's files. */
-record Xml(Element element) {
-  static Xml parse(String text, String source) {
-    try {
-      DocumentBuilderFactory factory = DocumentBuilderFactory.newDefaultInstance();
-      factory.setFeature("http://apache.org/xml/features/disallow-doctype-decl", true);
-      DocumentBuilder builder = factory.newDocumentBuilder();
-      builder.setErrorHandler(new DefaultHandler()); // the default one prints
-      return new Xml(
-          builder
-              .parse(new InputSource(new StringReader(text.isBlank() ? "<empty/>" : text.strip())))
-              .getDocumentElement());
-    } catch (SAXException | IOException | ParserConfigurationException e) {
-      String line = e instanceof SAXParseException at ? ":" + at.getLineNumber() : "";
-      throw new IllegalArgumentException(source + line + " is not XML; correct it", e);
-    }
+record Xml(SyntaxNode element) {
+
+  static Xml parse(String text, String source, ParseCache cache) {
+    return new Xml(cache.tree("xml", text.strip(), same -> XmlParser.parse(same, source)));
   }
 
   /** The elements at a path of names beneath this one. */
   List<Xml> all(String path) {
     String[] names = path.split("/", 2);
     List<Xml> found = new ArrayList<>();
-    for (Node node = element.getFirstChild(); node != null; node = node.getNextSibling()) {
-      if (node instanceof Element child && child.getTagName().equals(names[0])) {
+    for (SyntaxNode child : element.children()) {
+      if (child.name().equals(names[0])) {
         found.addAll(names.length == 1 ? List.of(new Xml(child)) : new Xml(child).all(names[1]));
       }
     }
@@ -45,12 +25,13 @@ record Xml(Element element) {
   }
 
   String text() {
-    return element.getTextContent().strip();
+    return element.text();
   }
 
   /** Empty if there is no such element. */
   String text(String path) {
-    return all(path).stream().findFirst().map(Xml::text).orElse("");
+    List<Xml> found = all(path);
+    return found.isEmpty() ? "" : found.getFirst().text();
   }
 
   /** Writes an element around other XML. One that would be empty is left out. */
