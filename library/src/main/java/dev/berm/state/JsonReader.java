@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -26,7 +25,7 @@ final class JsonReader {
 
   private static final int MAX_DEPTH = 1000;
 
-  /** BigInteger and BigDecimal take quadratic time. */
+  /** BigInteger takes quadratic time. */
   private static final int MAX_NUMBER = 1000;
 
   /** So many characters always fit in a long. */
@@ -153,7 +152,7 @@ final class JsonReader {
     return value;
   }
 
-  /** The smallest of Integer, Long and BigInteger that holds a whole number, or a BigDecimal. */
+  /** The smallest of Integer, Long and BigInteger that holds a whole number, or a JsonDecimal. */
   private Number number() throws IOException {
     int start = at;
     accept('-');
@@ -176,11 +175,7 @@ final class JsonReader {
     }
     String number = new String(text, start, at - start, ISO_8859_1);
     if (at > whole) {
-      try {
-        return new BigDecimal(number);
-      } catch (NumberFormatException _) {
-        throw fault("an exponent is too large");
-      }
+      return new JsonDecimal(number);
     }
     if (number.length() > SHORT_NUMBER && new BigInteger(number).bitLength() >= Long.SIZE) {
       return new BigInteger(number);

@@ -83,6 +83,9 @@ class JsonTest {
     if (value instanceof List<?> items) {
       return items.stream().map(JsonTest::typed).toList();
     }
+    if (value instanceof JsonDecimal decimal) {
+      return typed(decimal.doubleValue());
+    }
     return value == null || Json.isNull(value) ? "null" : value.getClass() + " " + value;
   }
 
@@ -99,7 +102,7 @@ class JsonTest {
     try {
       Object value = jackson.readValue(new String(text.getBytes(ISO_8859_1), UTF_8), Object.class);
       return value instanceof Map ? Optional.of(typed(value)) : Optional.empty();
-    } catch (IOException | NumberFormatException _) {
+    } catch (IOException _) {
       return Optional.empty();
     }
   }
@@ -110,7 +113,6 @@ class JsonTest {
     JsonMapper jackson =
         JsonMapper.builder()
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-            .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .configure(StreamReadFeature.STRICT_DUPLICATE_DETECTION, syntax == Syntax.UNIQUE_KEYS)
             .configure(JsonReadFeature.ALLOW_JAVA_COMMENTS, syntax == Syntax.COMMENTED)
             .configure(JsonReadFeature.ALLOW_TRAILING_COMMA, syntax == Syntax.COMMENTED)
@@ -171,5 +173,14 @@ class JsonTest {
     assertThat(Json.readUnambiguous("{\"a\":1,\"a\\ud83d\\ude00\":2}")).hasSize(2);
     assertThatIOException().isThrownBy(() -> Json.readUnambiguous("{\"a\":1,\"a\\ud83d\":2}"));
     assertThatIOException().isThrownBy(() -> Json.readUnambiguous("{\"a\":1,\"\\u0061\":2}"));
+  }
+
+  @Test
+  void aDecimalIsWrittenBackAsItWasRead() throws IOException {
+    String text = "{\"a\":3600.50,\"b\":[0.1234567890123456789012,1e-7]}";
+    Map<String, Object> object = Json.readObject(text.getBytes(UTF_8));
+    assertThat(Json.write(object)).isEqualTo(text);
+    assertThat(object).isEqualTo(Json.readCommentedOrEmpty(text));
+    assertThat(((Number) object.get("a")).longValue()).isEqualTo(3600);
   }
 }
