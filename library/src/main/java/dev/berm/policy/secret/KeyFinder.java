@@ -9,7 +9,6 @@ import java.util.TreeMap;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /**
  * Finds the keys and passwords in an agent's settings. It reads them as text, whatever their
@@ -31,29 +30,24 @@ public final class KeyFinder {
   /** Limits the matches inside one value, each of which reads that value again. */
   private static final int MAX_NESTED = 8;
 
-  /** Compiled only if there is a file to search. */
+  private static final int SHORTEST_TAIL = 16;
+
+  private static final Pattern NAMED =
+      Pattern.compile(
+          "(?i)(?:("
+              + SECRET_NAMES
+              + ")|"
+              + AMBIGUOUS_NAMES
+              + ")(?:\\\\?[\"']?[ \\t]*[:=][ \\t]*|(\",\\s*+| +))(\\\\?[\"'])?(?:(?:bearer|basic|token) +)?");
+
+  /** A login with placeholders and usual settings need none of these, which saves a start 3 ms. */
   private static final class Patterns {
-    static final Pattern NAMED =
-        Pattern.compile(
-            "(?i)(?:("
-                + SECRET_NAMES
-                + ")|"
-                + AMBIGUOUS_NAMES
-                + ")(?:\\\\?[\"']?[ \\t]*[:=][ \\t]*|(\",\\s*+| +))(\\\\?[\"'])?(?:(?:bearer|basic|token) +)?");
     static final Pattern LINE_START = Pattern.compile("(?m)^\ufeff?[# \\t-]*(export +)?");
     static final Pattern IN_ADDRESS = Pattern.compile("://(?:[^/\\s:@\"']*+:)?([^/\\s@\"']++)@");
 
     /** As in aider's list of keys. */
     static final Pattern FOR_PROVIDER =
         Pattern.compile("(?:api-key: *\\[?|- +|, *)([a-z]+)=([\\w.-]++)");
-
-    static final Pattern KNOWN =
-        Pattern.compile(
-            "(?<![\\w-])(?:"
-                + Placeholder.prefixes().stream()
-                    .map(Pattern::quote)
-                    .collect(Collectors.joining("|"))
-                + ")[\\w-]{16,}+");
 
     /** A variable, a file, a number or an address, in place of a value. */
     static final Pattern NO_VALUE =
@@ -77,19 +71,53 @@ public final class KeyFinder {
    */
   public static List<Match> in(String text, boolean logins) {
     KeyFinder finder = new KeyFinder(text, logins);
-    for (Matcher match = Patterns.NAMED.matcher(text); match.find(); ) {
+    for (Matcher match = NAMED.matcher(text); match.find(); ) {
       finder.named(match);
     }
-    for (Matcher match = Patterns.IN_ADDRESS.matcher(text); match.find(); ) {
-      finder.add("password", match.start(1), match.end(1), match.group().lastIndexOf(':') > 0);
+    if (text.contains("://") && text.contains("@")) {
+      for (Matcher match = Patterns.IN_ADDRESS.matcher(text); match.find(); ) {
+        finder.add("password", match.start(1), match.end(1), match.group().lastIndexOf(':') > 0);
+      }
     }
-    for (Matcher match = Patterns.FOR_PROVIDER.matcher(text); match.find(); ) {
-      finder.add(match.group(1), match.start(2), match.end(2), false);
+    if (hasEqualsAfterLetter(text)) {
+      for (Matcher match = Patterns.FOR_PROVIDER.matcher(text); match.find(); ) {
+        finder.add(match.group(1), match.start(2), match.end(2), false);
+      }
     }
-    for (Matcher match = Patterns.KNOWN.matcher(text); match.find(); ) {
-      finder.add("key", match.start(), match.end(), false);
-    }
+    finder.addKnown();
     return List.copyOf(finder.found.values());
+  }
+
+  private static boolean hasEqualsAfterLetter(String text) {
+    for (int at = text.indexOf('=', 1); at >= 0; at = text.indexOf('=', at + 1)) {
+      if (Character.isLetter(text.charAt(at - 1))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Adds the words that start with a well-known prefix, and go on for long enough after it. */
+  private void addKnown() {
+    NavigableMap<Integer, Integer> ends = new TreeMap<>();
+    for (String prefix : Placeholder.prefixes()) {
+      for (int at = text.indexOf(prefix); at >= 0; at = text.indexOf(prefix, at + 1)) {
+        if (at == 0 || !isInWord(text.charAt(at - 1))) {
+          int end = at + prefix.length();
+          while (end < text.length() && isInWord(text.charAt(end))) {
+            end++;
+          }
+          if (end - at >= prefix.length() + SHORTEST_TAIL) {
+            ends.put(at, end);
+          }
+        }
+      }
+    }
+    ends.forEach((start, end) -> add("key", start, end, false));
+  }
+
+  private static boolean isInWord(char c) {
+    return c < 0x80 && isInName(c);
   }
 
   /** Those matches that are random text, or that a shell's NAME=VALUE assigns. */
@@ -132,6 +160,9 @@ public final class KeyFinder {
     end = Math.min(end, text.length());
     lastEnd = Math.max(lastEnd, end);
     String value = text.substring(match.end(), end);
+    if (!mayBeKey(value)) {
+      return;
+    }
     boolean startsLine =
         Patterns.LINE_START
             .matcher(text)
@@ -145,6 +176,10 @@ public final class KeyFinder {
     // In a sentence, "token: " is followed by a word.
     boolean word = quote.isEmpty() && !startsLine && value.matches("[A-Za-z.:*-]+");
     add(name, match.end(), end, telling && !prose && !word);
+  }
+
+  private static boolean mayBeKey(String value) {
+    return value.length() >= Secret.SHORTEST_KEY && !value.contains(Secret.PLACEHOLDER_START);
   }
 
   private static boolean isInName(char c) {
@@ -164,8 +199,7 @@ public final class KeyFinder {
     String value = text.substring(start, end);
     Map.Entry<Integer, Match> before = found.lowerEntry(end);
     if ((before == null || before.getValue().end() <= start)
-        && value.length() >= Secret.SHORTEST_KEY
-        && !value.contains(Secret.PLACEHOLDER_START)
+        && mayBeKey(value)
         && !Patterns.NO_VALUE.matcher(value).matches()
         && (sure || Placeholder.looksRandom(value))) {
       found.put(start, new Match(name, start, end));
