@@ -36,7 +36,7 @@ public final class ParseCache {
   private static final List<SyntaxNode.Kind> KINDS = List.of(SyntaxNode.Kind.values());
 
   /** For a caller that has no state folder. */
-  static final ParseCache NONE = new ParseCache(null, null, "");
+  public static final ParseCache NONE = new ParseCache(null, null, "");
 
   private final @Nullable FilePath installed;
   private final @Nullable FilePath folder;

@@ -1,5 +1,6 @@
 package dev.berm.policy.agent;
 
+import dev.berm.config.ParseCache;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -121,6 +122,7 @@ public final class AgentFolder {
   }
 
   private void findSettings() {
+    ParseCache cache = ParseCache.of(host);
     SetupLayout setup = agent.setup();
     for (SetupLayout.Part part : List.of(SetupLayout.Part.SETTINGS, SetupLayout.Part.COPY)) {
       for (String pattern : setup.patterns(part)) {
@@ -132,7 +134,7 @@ public final class AgentFolder {
           String shown = host.abbreviate(path);
           settings.add(
               part == SetupLayout.Part.SETTINGS
-                  ? new AgentSettingsFile(path, name, shown)
+                  ? new AgentSettingsFile(path, name, shown, cache)
                   : new AgentSettingsFile(
                       path,
                       name,

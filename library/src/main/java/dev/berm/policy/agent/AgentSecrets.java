@@ -2,6 +2,7 @@ package dev.berm.policy.agent;
 
 import dev.berm.BermException;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.ParseCache;
 import dev.berm.config.Providers;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -67,13 +68,16 @@ public final class AgentSecrets {
         FilePath scope = inAgentFolder ? file.parent().parent() : file.parent();
         if (file.within(project.root()) && host.folder().within(scope)) {
           String profile = folders.getFirst().agent().profile();
-          addKeys(new AgentSettingsFile(file, file.name(), file.toString()), profile);
+          addKeys(
+              new AgentSettingsFile(file, file.name(), file.toString(), ParseCache.of(host)),
+              profile);
         }
       }
     }
     if (policy.profiles().contains("aider") && !project.isHosted()) {
       for (String name : Providers.AIDERS_FILES) {
-        inHome.add(new AgentSettingsFile(host.home().resolve(name), name, "~/" + name));
+        inHome.add(
+            new AgentSettingsFile(host.home().resolve(name), name, "~/" + name, ParseCache.NONE));
         addKeys(inHome.getLast(), "aider");
       }
     }

@@ -1,5 +1,6 @@
 package dev.berm.policy.agent;
 
+import dev.berm.config.ParseCache;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -34,8 +35,8 @@ final class AgentSettingsFile {
   }
 
   /** A file of settings that is copied whole. */
-  AgentSettingsFile(FilePath path, String name, String shown) {
-    this(path, name, shown, text -> new StoredKeys(shown, text, false));
+  AgentSettingsFile(FilePath path, String name, String shown, ParseCache cache) {
+    this(path, name, shown, text -> new StoredKeys(shown, text, cache));
   }
 
   FilePath path() {

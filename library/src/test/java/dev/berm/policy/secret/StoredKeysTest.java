@@ -79,4 +79,26 @@ class StoredKeysTest {
     String text = "token=" + piece.repeat(1_000_000 / piece.length()) + "\napi_key=KEY!";
     assertThat(keys(".env", text).withPlaceholders()).doesNotContain(KEY);
   }
+
+  @Test
+  void aWellKnownPrefixMakesAKeyOnlyAtTheStartOfALongWord() {
+    String tail = KEY.substring(0, 16);
+    for (String prefix : Placeholder.prefixes()) {
+      String key = prefix + KEY;
+      assertThat(keys("a.md", key + " \u00e9" + key + ".x" + key + " _" + key).keys())
+          .extracting(found -> found.value)
+          .containsExactly(key, key);
+    }
+    assertThat(keys("a.md", "ghp_" + tail).keys()).hasSize(1);
+    assertThat(keys("a.md", "ghp_" + tail.substring(1)).keys()).isEmpty();
+  }
+
+  @Test
+  void aKeyKeepsItsAddressInTomlWithAnErrorElsewhere() {
+    StoredKeys found = keys("c.toml", "url = 'https://a.test'\ntoken = 'KEY!'\nbroken = = 1\n");
+    assertThat(found.withPlaceholders()).doesNotContain(KEY);
+    assertThat(found.keys())
+        .singleElement()
+        .satisfies(key -> assertThat(key.address).hasValue("https://a.test"));
+  }
 }
