@@ -13,52 +13,69 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.List;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipFile;
 
 /**
  * Runs Berm in a throwaway home, so that the JVM records the classes for its start-up cache. If a
  * step fails, say because this machine cannot make a sandbox yet, starts are only slower.
  *
- * <p>The cache has two parts. The JVM loads every class of the first at each start, so it holds
- * only what nearly every run needs. A class of the second is loaded on first use. Against one cache
- * with every class, this saves a plain start 50 ms and 28 MiB.
+ * <p>The cache has two parts. The first is an AOT cache, whose lambdas are already linked. The JVM
+ * loads every class of it at each start, for about 7 microseconds each, so it holds only the plain
+ * and the everyday start. The second is a dynamic CDS archive, whose classes are loaded on first
+ * use. Against one cache with every class, this saves a plain start 50 ms and 28 MiB.
  */
 public final class AotTraining {
 
   private AotTraining() {}
 
   /**
-   * Takes "first" or "second", in that order. The current folder must be an empty one, in a home
-   * that holds nothing else.
+   * Takes "home", "first" and "second", in that order and each in a new JVM. The current folder
+   * must be an empty one, in a home that holds nothing else.
    */
   public static void main(String[] args) throws IOException {
     HostEnvironment host = HostEnvironment.current();
-    if (args[0].equals("first")) {
-      launch("run --allow-host berm.invalid -- true");
-      fillProject(host.folder(), host.home());
-      launch("run --allow-host berm.invalid -- true");
-      launch("run --backend landlock -- true");
-    } else {
-      write(host.folder().child("berm.toml"), "[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n");
-      fillSetup(host.folder(), host.home());
-      launch("run --profile claude -- true"); // saves the scans that the next run reads
-      launch("run --profile claude --profile maven --timeout 20s -- getent hosts unlisted.invalid");
-      launch("run --backend landlock -- getent hosts unlisted.invalid");
-      launch("run --backend gvisor --timeout 20s -- true");
-
-      interceptTls(host);
-      launch("run --review --trace --timeout 20s -- touch new");
-      List.of("diff", "apply", "why read .env", "runs", "log", "--help")
-          .forEach(AotTraining::launch);
-      launch("run --timeout 20s -- rm new");
-      List.of("diff --stat", "undo").forEach(AotTraining::launch);
-      grantLive(host);
-      useWorkTree(host);
-      loadTheRest(host);
+    switch (args[0]) {
+      case "home" -> prepareHome(host);
+      case "first" -> startAsEveryDay();
+      default -> doTheRest(host);
     }
     // The JVM writes the cache now. System.exit would first load the logging classes into it.
     Runtime.getRuntime().halt(0);
+  }
+
+  /** Fills Berm's own caches, so that the parsers behind them stay out of the first part. */
+  private static void prepareHome(HostEnvironment host) throws IOException {
+    fillProject(host.folder(), host.home());
+    fillSetup(host.folder(), host.home());
+    write(host.home().resolve("plain/file"), "");
+    launch("init");
+    for (int time = 0; time < 2; time++) {
+      launch("run --profile claude -- true");
+      launch("run --profile codex -- true");
+    }
+  }
+
+  private static void startAsEveryDay() {
+    Main.begin();
+    launch("run --project ../plain --allow-host berm.invalid -- true");
+    launch("run --project ../plain --backend landlock -- true");
+    // A run with a network would load Netty, beside the command. These two cover the rest of it.
+    launch("plan --profile claude");
+    launch("run --profile claude --network none -- true");
+    launch("run --profile codex --network none -- true");
+  }
+
+  private static void doTheRest(HostEnvironment host) throws IOException {
+    launch("run --profile claude --hide *.pem --pids 99 --timeout 20s -- getent hosts unlisted.invalid");
+    launch("run --backend landlock -- getent hosts unlisted.invalid");
+    launch("run --backend gvisor --timeout 20s -- true");
+
+    interceptTls(host);
+    launch("run --review --trace --timeout 20s -- touch new");
+    List.of("diff", "apply", "why read .env", "runs", "log", "--help").forEach(AotTraining::launch);
+    launch("run --timeout 20s -- rm new");
+    List.of("diff --stat", "undo").forEach(AotTraining::launch);
+    grantLive(host);
+    useWorkTree(host);
   }
 
   private static void grantLive(HostEnvironment host) throws IOException {
@@ -79,29 +96,6 @@ public final class AotTraining {
     launch(run + "--worktree a " + commit);
   }
 
-  /** Loads those of Berm's classes that the runs did not, so that no run has to open their jars. */
-  private static void loadTheRest(HostEnvironment host) throws IOException {
-    FilePath installation = host.program().getFirst();
-    for (NoFollowFiles.Entry file : NoFollowFiles.list(installation)) {
-      if (file.name().startsWith("berm") && file.name().endsWith(".jar")) {
-        try (ZipFile jar = new ZipFile(installation.child(file.name()).toString())) {
-          jar.stream().map(ZipEntry::getName).forEach(AotTraining::load);
-        }
-      }
-    }
-  }
-
-  private static void load(String file) {
-    try {
-      if (file.endsWith(".class")) {
-        String name = file.substring(0, file.lastIndexOf('.')).replace('/', '.');
-        Class.forName(name, false, AotTraining.class.getClassLoader());
-      }
-    } catch (ClassNotFoundException | LinkageError _) {
-      // It needs the server's jars.
-    }
-  }
-
   private static void launch(String line) {
     Main.launch(OsText.split(line, ' '));
   }
@@ -114,6 +108,7 @@ public final class AotTraining {
     write(project.resolve(".git/config"), "[core]\n\tbare = false\n");
     write(home.child(".gitconfig"), "[user]\n\tname = Berm\n");
     write(project.child("pom.xml"), "");
+    write(project.child("package.json"), "{}");
     write(home.resolve(".m2/repository/a"), "");
     write(home.resolve(".m2/settings.xml"), "<settings/>");
   }
@@ -128,11 +123,15 @@ public final class AotTraining {
     write(
         claude.resolve("plugins/cache/a/b/.mcp.json"),
         "{\"a\": {\"url\": \"https://berm.invalid\"}}");
-    write(home.child(".claude.json"), "{\"mcpServers\": {\"a\": {\"command\": \"npx\"}}}");
+    write(home.child(".claude.json"), "{\"a\": 0.5, \"projects\": {}, \"mcpServers\": {\"a\": {\"command\": \"npx\"}}}");
     FilePath own =
         claude.child("projects").child(project.toString().replaceAll("[^A-Za-z0-9]", "-"));
     write(own.child("a.jsonl"), "{}\n");
     write(own.resolve("memory/MEMORY.md"), "a\n");
+    String login = "{\"accessToken\": \"only-for-training\", \"refreshToken\": \"also-for-training\"}";
+    write(claude.child(".credentials.json"), "{\"claudeAiOauth\": " + login + "}");
+    write(home.resolve(".codex/auth.json"), "{\"tokens\": {\"access_token\": \"ey.e30.abcdefghij\", \"refresh_token\": \"only-for-training\"}}");
+    write(home.resolve(".codex/config.toml"), "model = 'a'\n");
   }
 
   private static void write(FilePath file, String text) throws IOException {

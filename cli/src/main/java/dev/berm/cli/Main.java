@@ -19,12 +19,16 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
-    StepTimer.done("boot the JVM");
-    new HeapWatch().start();
-    ForegroundClient.closeChannelOnExec();
+    begin();
     int status = launch(HostEnvironment.arguments(args.length));
     StepTimer.done("finish");
     CurrentProcess.exit(status);
+  }
+
+  static void begin() {
+    StepTimer.done("boot the JVM");
+    new HeapWatch().start();
+    ForegroundClient.closeChannelOnExec();
   }
 
   static int launch(List<String> words) {
