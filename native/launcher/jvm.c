@@ -102,6 +102,11 @@ static void leave_deleted_folder(char **words) {
   fputs("berm: your shell is in a deleted folder; once that is back, run: cd \"$PWD\"\n", stderr);
 }
 
+// Once a process has threads, Linux waits in synchronize_rcu each time that it enlarges the table
+// of descriptors, first at the 65th. Enlarging it before the JVM starts saves the everyday start 11
+// ms.
+static void enlarge_descriptor_table(void) { close(fcntl(STDIN_FILENO, F_DUPFD, 511)); }
+
 // For StepTimer.java. Java's monotonic clock is not the same one on every system.
 static char *launch_time(void) {
   struct timespec now;
@@ -109,6 +114,11 @@ static char *launch_time(void) {
   char micros[24];
   snprintf(micros, sizeof micros, "%lld", now.tv_sec * 1000000LL + now.tv_nsec / 1000);
   return join("-Dberm.launched=", micros, "");
+}
+
+void exec_jvm(char **command) {
+  enlarge_descriptor_table();
+  execv(command[0], command);
 }
 
 char **prepare_jvm(char **words, char *property) {

@@ -59,6 +59,6 @@ int main(int argc, char **argv) {
     return run_supervised(words);
   }
   char **command = prepare_jvm(words, NULL);
-  execv(command[0], command);
+  exec_jvm(command);
   fail("cannot start %s: %s; run scripts/install again", command[0], strerror(errno));
 }

@@ -57,7 +57,7 @@ int run_supervised(char **words) {
   if (jvm == 0) {
     die_with(launcher);
     close(ends[0]);
-    execv(command[0], command);
+    exec_jvm(command);
   }
   require_started(jvm, command);
   forbid_core_dumps();
@@ -86,7 +86,7 @@ int run_detached(char **words, char *property) {
     close_from(3);
     restore_keyboard_signals();
     char **command = prepare_jvm(words, property); // here, since the parent may start another JVM
-    execv(command[0], command);
+    exec_jvm(command);
     require_started(0, command);
   }
   require_started(child, (char *[]){"its JVM"});

@@ -65,7 +65,8 @@ public final class AotTraining {
   }
 
   private static void doTheRest(HostEnvironment host) throws IOException {
-    launch("run --profile claude --hide *.pem --pids 99 --timeout 20s -- getent hosts unlisted.invalid");
+    launch(
+        "run --profile claude --hide *.pem --pids 99 --timeout 20s -- getent hosts unlisted.invalid");
     launch("run --backend landlock -- getent hosts unlisted.invalid");
     launch("run --backend gvisor --timeout 20s -- true");
 
@@ -123,14 +124,19 @@ public final class AotTraining {
     write(
         claude.resolve("plugins/cache/a/b/.mcp.json"),
         "{\"a\": {\"url\": \"https://berm.invalid\"}}");
-    write(home.child(".claude.json"), "{\"a\": 0.5, \"projects\": {}, \"mcpServers\": {\"a\": {\"command\": \"npx\"}}}");
+    write(
+        home.child(".claude.json"),
+        "{\"a\": 0.5, \"projects\": {}, \"mcpServers\": {\"a\": {\"command\": \"npx\"}}}");
     FilePath own =
         claude.child("projects").child(project.toString().replaceAll("[^A-Za-z0-9]", "-"));
     write(own.child("a.jsonl"), "{}\n");
     write(own.resolve("memory/MEMORY.md"), "a\n");
-    String login = "{\"accessToken\": \"only-for-training\", \"refreshToken\": \"also-for-training\"}";
+    String login =
+        "{\"accessToken\": \"only-for-training\", \"refreshToken\": \"also-for-training\"}";
     write(claude.child(".credentials.json"), "{\"claudeAiOauth\": " + login + "}");
-    write(home.resolve(".codex/auth.json"), "{\"tokens\": {\"access_token\": \"ey.e30.abcdefghij\", \"refresh_token\": \"only-for-training\"}}");
+    write(
+        home.resolve(".codex/auth.json"),
+        "{\"tokens\": {\"access_token\": \"ey.e30.abcdefghij\", \"refresh_token\": \"only-for-training\"}}");
     write(home.resolve(".codex/config.toml"), "model = 'a'\n");
   }
 
