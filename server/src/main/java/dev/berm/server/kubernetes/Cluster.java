@@ -13,17 +13,6 @@ import dev.berm.server.SandboxPolicyInputs;
 import dev.berm.server.SandboxRegistry;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodList;
-import io.fabric8.kubernetes.client.Config;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.dsl.NonNamespaceOperation;
-import io.fabric8.kubernetes.client.dsl.PodResource;
-import io.fabric8.kubernetes.client.dsl.base.PatchContext;
-import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -31,13 +20,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Sandboxes as the pods of one namespace. All state is in those, so any number of servers can share
@@ -56,45 +42,22 @@ public final class Cluster implements SandboxRegistry {
       List.of(
           PolicyKey.READ, PolicyKey.WRITE, PolicyKey.HOST_PORTS, PolicyKey.COMMANDS, PolicyKey.IO);
 
+  private static final String SANDBOX_LABEL = PodTemplate.LABEL + "=" + PodTemplate.VERSION;
+
   private final HostEnvironment host;
-  private final String namespace;
   private final String image;
   private final Diagnostics diagnostics;
-  private final KubernetesClient client;
-  private final SharedIndexInformer<Pod> informer;
+  private final PodClient client;
+  private final PodCache cache;
   private final SupervisorClient supervisors = new SupervisorClient();
 
   /** The image is one that holds this Berm. */
   public Cluster(HostEnvironment host, String namespace, String image, Diagnostics diagnostics) {
     this.host = host;
-    this.namespace = namespace;
     this.image = image;
     this.diagnostics = diagnostics;
-    Config config = Config.autoConfigure(null);
-    config.setRequestRetryBackoffLimit(3);
-    this.client = new KubernetesClientBuilder().withConfig(config).build();
-    this.informer =
-        api(
-            "watch the pods",
-            () -> pods().withLabel(PodTemplate.LABEL, PodTemplate.VERSION).inform());
-  }
-
-  private NonNamespaceOperation<Pod, PodList, PodResource> pods() {
-    return client.pods().inNamespace(namespace);
-  }
-
-  private <T extends @Nullable Object> T api(String action, Supplier<T> call) {
-    try {
-      return call.get();
-    } catch (KubernetesClientException e) {
-      String cause =
-          e.getStatus() != null
-              ? e.getStatus().getMessage()
-              : Objects.requireNonNullElse(e.getCause(), e).toString();
-      throw new BermException(
-          "cannot %s in the namespace %s: %s; check the cluster, and the manifests in deploy/"
-              .formatted(action, namespace, cause));
-    }
+    this.client = new PodClient(host, PodClient.SERVICE_ACCOUNT, namespace);
+    this.cache = PodCache.start(client, SANDBOX_LABEL, diagnostics);
   }
 
   @Override
@@ -119,8 +82,8 @@ public final class Cluster implements SandboxRegistry {
     if (countRunning(wanted.owner()) >= most) {
       throw inputs.quota().exhausted();
     }
-    Pod wantedPod = PodTemplate.of(client.getKubernetesSerialization(), image, wanted, inputs);
-    Pod made = api("make a pod", () -> pods().resource(wantedPod).create());
+    Pod wantedPod = PodTemplate.of(image, wanted, inputs);
+    Pod made = client.create(wantedPod);
     try {
       PodTemplate.requireNoSidecars(wantedPod, made);
       // Another server may have counted at the same moment.
@@ -137,22 +100,19 @@ public final class Cluster implements SandboxRegistry {
       record(info);
       return info;
     } catch (RuntimeException e) {
-      delete(made);
+      client.delete(made);
       throw e;
     }
   }
 
   private List<Pod> list(String owner) {
-    Map<String, String> labels =
-        Map.of(PodTemplate.LABEL, PodTemplate.VERSION, PodTemplate.OWNER, owner);
-    return api("list the pods", () -> pods().withLabels(labels).list().getItems());
+    return client.list(SANDBOX_LABEL + "," + PodTemplate.OWNER + "=" + owner).pods();
   }
 
   private long countRunning(String owner) {
     return list(owner).stream()
         .filter(pod ->
-            !PodTemplate.hasEnded(pod)
-                && PodTemplate.info(pod).filter(SandboxInfo::hasExpired).isEmpty())
+            !pod.hasEnded() && PodTemplate.info(pod).filter(SandboxInfo::hasExpired).isEmpty())
         .count();
   }
 
@@ -177,10 +137,8 @@ public final class Cluster implements SandboxRegistry {
   private SandboxInfo open(Pod made, Map<String, Object> fields) {
     Instant end = Instant.now().plus(START_TIMEOUT);
     Pod pod = made;
-    for (;
-        Instant.now().isBefore(end) && !PodTemplate.hasEnded(pod);
-        LockSupport.parkNanos(50_000_000)) {
-      pod = cached(made.getMetadata().getName()).orElse(pod);
+    for (; Instant.now().isBefore(end) && !pod.hasEnded(); LockSupport.parkNanos(50_000_000)) {
+      pod = cache.get(made.name()).orElse(pod);
       try {
         Optional<Remote> remote = PodTemplate.remote(pod);
         if (remote.isPresent()) {
@@ -192,35 +150,21 @@ public final class Cluster implements SandboxRegistry {
     }
     throw new BermException(
         "the sandbox's pod has not started, or the server cannot reach it: "
-            + PodTemplate.startFailure(pod)
+            + pod.startFailure()
             + "; check its images, the room in the cluster, and the network policies");
   }
 
   private void record(SandboxInfo info) {
-    Map<String, String> annotations = Map.of(PodTemplate.LEASE, Json.write(info.toJson()));
-    String patch = Json.write(Map.of("metadata", Map.of("annotations", annotations)));
-    String name = PodTemplate.name(info.id());
-    api(
-        "mark a pod",
-        () -> pods().withName(name).patch(PatchContext.of(PatchType.JSON_MERGE), patch));
-  }
-
-  private void delete(Pod pod) {
-    api("delete a pod", () -> pods().withName(pod.getMetadata().getName()).delete());
-  }
-
-  private Optional<Pod> cached(String name) {
-    return Optional.ofNullable(informer.getStore().getByKey(namespace + "/" + name));
+    client.annotate(PodTemplate.name(info.id()), PodTemplate.LEASE, Json.write(info.toJson()));
   }
 
   private Optional<Pod> current(String id) {
-    return api(
-        "read a pod", () -> Optional.ofNullable(pods().withName(PodTemplate.name(id)).get()));
+    return client.get(PodTemplate.name(id));
   }
 
   private static Optional<Entry> running(Pod pod) {
     return PodTemplate.info(pod)
-        .filter(info -> !info.hasExpired() && !PodTemplate.hasEnded(pod))
+        .filter(info -> !info.hasExpired() && !pod.hasEnded())
         .flatMap(info -> PodTemplate.remote(pod).map(remote -> new Entry(info, remote)));
   }
 
@@ -231,7 +175,7 @@ public final class Cluster implements SandboxRegistry {
 
   @Override
   public Optional<Entry> findCached(String id) {
-    return cached(PodTemplate.name(id)).flatMap(Cluster::running);
+    return cache.get(PodTemplate.name(id)).flatMap(Cluster::running);
   }
 
   @Override
@@ -241,7 +185,7 @@ public final class Cluster implements SandboxRegistry {
 
   @Override
   public List<Entry> all() {
-    return informer.getStore().list().stream().flatMap(pod -> running(pod).stream()).toList();
+    return cache.all().stream().flatMap(pod -> running(pod).stream()).toList();
   }
 
   private JsonBody ask(Pod pod, String action, Map<?, ?> body) {
@@ -268,7 +212,7 @@ public final class Cluster implements SandboxRegistry {
           } catch (HttpError _) {
             // Deleting the pod still ends it; only its log lacks the cause.
           }
-          delete(pod);
+          client.delete(pod);
         });
   }
 
@@ -281,23 +225,23 @@ public final class Cluster implements SandboxRegistry {
 
   @Override
   public void sweep(Predicate<String> revoked) {
-    for (Pod pod : informer.getStore().list()) {
+    for (Pod pod : cache.all()) {
       Optional<SandboxInfo> recorded = PodTemplate.info(pod);
-      Instant created = Instant.parse(pod.getMetadata().getCreationTimestamp());
-      Instant end = recorded.map(SandboxInfo::end).orElse(created.plus(PodTemplate.OPEN_TIMEOUT));
+      Instant end =
+          recorded.map(SandboxInfo::end).orElse(pod.created().plus(PodTemplate.OPEN_TIMEOUT));
       boolean over =
-          PodTemplate.hasEnded(pod)
+          pod.hasEnded()
               || Instant.now().isAfter(end.plus(OVERDUE))
               || recorded.filter(held -> revoked.test(held.owner())).isPresent();
       try {
         // The cache may be behind a renewal.
         if (over
-            && pod.getMetadata().getDeletionTimestamp() == null
+            && !pod.isBeingDeleted()
             && recorded
                 .filter(held -> !revoked.test(held.owner()))
                 .flatMap(held -> find(held.id()))
                 .isEmpty()) {
-          delete(pod);
+          client.delete(pod);
         }
       } catch (BermException e) {
         diagnostics.report(e.getMessage());
@@ -308,6 +252,7 @@ public final class Cluster implements SandboxRegistry {
   /** The pods keep running. */
   @Override
   public void close() {
+    cache.close();
     client.close();
   }
 }

@@ -16,25 +16,17 @@ import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxPolicyInputs;
 import dev.berm.server.SandboxRegistry;
 import dev.berm.server.e2b.SandboxRoutes;
-import io.fabric8.kubernetes.api.model.Container;
-import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.EnvVar;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodSpec;
-import io.fabric8.kubernetes.api.model.PodStatus;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.api.model.ResourceRequirements;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import dev.berm.state.Json;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import org.snakeyaml.engine.v2.api.Load;
+import org.snakeyaml.engine.v2.api.LoadSettings;
 
 /** Fills in pod.yaml for one sandbox, and reads that back from a pod. */
 final class PodTemplate {
@@ -55,119 +47,100 @@ final class PodTemplate {
   private static final String SANDBOX = "sandbox";
   private static final String SUPERVISOR = "supervisor";
 
+  /** What a sandbox asks of the scheduler, unless its limit is lower: bytes, and millicores. */
+  private static final long MEMORY_REQUEST = 64 << 20;
+
+  private static final long CPU_REQUEST = 10;
+
   private PodTemplate() {}
 
   static String name(String id) {
     return "berm-" + id;
   }
 
-  static Pod of(
-      KubernetesSerialization yaml,
-      String bermImage,
-      SandboxInfo info,
-      SandboxPolicyInputs inputs) {
+  static Pod of(String bermImage, SandboxInfo info, SandboxPolicyInputs inputs) {
     MergedSettings settings = inputs.settings();
-    Pod pod = yaml.unmarshal(DataFile.text(PodTemplate.class, "pod.yaml").orElseThrow(), Pod.class);
-    pod.getMetadata().setName(name(info.id()));
-    pod.getMetadata().getLabels().putAll(Map.of(LABEL, VERSION, OWNER, info.owner()));
-    PodSpec spec = pod.getSpec();
-    spec.setActiveDeadlineSeconds(
-        Duration.between(info.started(), info.latest()).plus(OPEN_TIMEOUT).toSeconds());
-    settings
-        .last(PolicyKey.RUNTIME)
-        .ifPresent(runtime -> spec.setRuntimeClassName(runtime.value()));
-    spec.getInitContainers().getFirst().setImage(bermImage);
-    container(pod, SUPERVISOR).setImage(bermImage);
-    container(pod, SUPERVISOR).getEnv().add(new EnvVar(SECRET, Tokens.make(48), null));
-    Container sandbox = container(pod, SANDBOX);
-    sandbox.setImage(settings.last(PolicyKey.IMAGE).map(Setting::value).orElse(bermImage));
-    ResourceRequirements resources = sandbox.getResources();
-    LimitSettings.find(Limit.Kind.MEMORY, settings.all())
-        .ifPresent(limit -> limit(resources, "memory", Long.toString(limit.amount())));
-    LimitSettings.find(Limit.Kind.CPUS, settings.all())
-        .ifPresent(limit -> limit(resources, "cpu", limit.amount() + "m"));
+    Map<String, Object> supervisor =
+        Json.object(
+            "name", SUPERVISOR,
+            "image", bermImage,
+            "env", List.of(Map.of("name", SECRET, "value", Tokens.make(48))));
+    Map<String, Object> sandbox =
+        Json.object(
+            "name", SANDBOX,
+            "image", settings.last(PolicyKey.IMAGE).map(Setting::value).orElse(bermImage),
+            "resources", resources(settings));
     long disk = inputs.quota().amount(Quota.DISK);
-    spec.getVolumes().stream()
-        .filter(volume -> disk > 0 && volume.getName().equals("home"))
-        .forEach(home -> home.getEmptyDir().setSizeLimit(new Quantity(Long.toString(disk))));
-    return pod;
+    Map<String, Object> home = Json.object("sizeLimit", disk > 0 ? Long.toString(disk) : null);
+    Duration life = Duration.between(info.started(), info.latest()).plus(OPEN_TIMEOUT);
+    Map<String, Object> spec =
+        Json.object(
+            "activeDeadlineSeconds", life.toSeconds(),
+            "runtimeClassName", settings.last(PolicyKey.RUNTIME).map(Setting::value).orElse(null),
+            "initContainers", List.of(Map.of("name", "helpers", "image", bermImage)),
+            "containers", List.of(supervisor, sandbox),
+            "volumes", List.of(Map.of("name", "home", "emptyDir", home)));
+    Map<String, Object> metadata =
+        Map.of("name", name(info.id()), "labels", Map.of(LABEL, VERSION, OWNER, info.owner()));
+    Object template =
+        new Load(LoadSettings.builder().build())
+            .loadFromString(DataFile.text(PodTemplate.class, "pod.yaml").orElseThrow());
+    return new Pod((Map<?, ?>) merge(template, Map.of("metadata", metadata, "spec", spec)));
   }
 
-  private static void limit(ResourceRequirements resources, String name, String amount) {
-    Quantity most = new Quantity(amount);
-    resources.getLimits().put(name, most);
-    resources
-        .getRequests()
-        .merge(name, most, (usual, _) -> usual.compareTo(most) < 0 ? usual : most);
+  private static Map<String, Object> resources(MergedSettings settings) {
+    Optional<Long> memory =
+        LimitSettings.find(Limit.Kind.MEMORY, settings.all()).map(Limit::amount);
+    Optional<Long> cpu = LimitSettings.find(Limit.Kind.CPUS, settings.all()).map(Limit::amount);
+    return Map.of(
+        "requests",
+        Map.of(
+            "memory",
+            Long.toString(Math.min(MEMORY_REQUEST, memory.orElse(MEMORY_REQUEST))),
+            "cpu",
+            Math.min(CPU_REQUEST, cpu.orElse(CPU_REQUEST)) + "m"),
+        "limits",
+        Json.object(
+            "memory", memory.map(String::valueOf).orElse(null),
+            "cpu", cpu.map(amount -> amount + "m").orElse(null)));
   }
 
-  private static Container container(Pod pod, String name) {
-    return pod.getSpec().getContainers().stream()
-        .filter(container -> container.getName().equals(name))
-        .findFirst()
-        .orElseThrow();
+  /** As Kubernetes' strategic merge patch: objects merge by key, and a list's objects by name. */
+  private static Object merge(Object base, Object patch) {
+    Map<Object, Object> merged = new LinkedHashMap<>();
+    if (base instanceof Map<?, ?> object && patch instanceof Map<?, ?> members) {
+      merged.putAll(object);
+      members.forEach((key, value) -> merged.merge(key, value, PodTemplate::merge));
+      return merged;
+    }
+    if (base instanceof List<?> list && patch instanceof List<?> items) {
+      for (Object item : Stream.concat(list.stream(), items.stream()).toList()) {
+        merged.merge(Pod.text((Map<?, ?>) item, "name").orElseThrow(), item, PodTemplate::merge);
+      }
+      return List.copyOf(merged.values());
+    }
+    return patch;
   }
 
   /** An injected sidecar proxy would listen on the pod's localhost, and bypass the gateway. */
   static void requireNoSidecars(Pod wanted, Pod made) {
-    if (!names(made).equals(names(wanted))) {
+    if (!made.containerNames().equals(wanted.containerNames())) {
       throw new BermException(
           "the cluster has changed the sandbox's containers to %s; turn off the injection of sidecars in its namespace"
-              .formatted(names(made)));
+              .formatted(made.containerNames()));
     }
-  }
-
-  private static List<String> names(Pod pod) {
-    return Stream.concat(
-            pod.getSpec().getInitContainers().stream(), pod.getSpec().getContainers().stream())
-        .map(Container::getName)
-        .toList();
   }
 
   /** Empty until it has an address. */
   static Optional<SandboxRegistry.Remote> remote(Pod pod) {
-    return Optional.ofNullable(pod.getStatus())
-        .map(PodStatus::getPodIP)
+    return pod.address()
+        .map(address -> new InetSocketAddress(InetAddress.ofLiteral(address), SandboxRoutes.PORT))
         .flatMap(address ->
-            container(pod, SUPERVISOR).getEnv().stream()
-                .filter(variable -> variable.getName().equals(SECRET))
-                .findFirst()
-                .map(secret ->
-                    new SandboxRegistry.Remote(
-                        new InetSocketAddress(InetAddress.ofLiteral(address), SandboxRoutes.PORT),
-                        secret.getValue())));
+            pod.variable(SUPERVISOR, SECRET)
+                .map(secret -> new SandboxRegistry.Remote(address, secret)));
   }
 
   static Optional<SandboxInfo> info(Pod pod) {
-    return Optional.ofNullable(pod.getMetadata().getAnnotations().get(LEASE))
-        .map(json -> SandboxInfo.of(JsonBody.parse(json.getBytes(UTF_8))));
-  }
-
-  static boolean hasEnded(Pod pod) {
-    PodStatus status = pod.getStatus();
-    return pod.getMetadata().getDeletionTimestamp() != null
-        || (status != null
-            && ("Failed".equals(status.getPhase())
-                || status.getContainerStatuses().stream()
-                    .anyMatch(container -> container.getState().getTerminated() != null)));
-  }
-
-  /** What the cluster says of a pod that has not started. */
-  static String startFailure(Pod pod) {
-    PodStatus status = Objects.requireNonNullElse(pod.getStatus(), new PodStatus());
-    List<@Nullable String> messages = new ArrayList<>();
-    messages.add(status.getMessage());
-    Stream.concat(
-            status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
-        .map(ContainerStatus::getState)
-        .forEach(state -> {
-          messages.add(state.getWaiting() == null ? null : state.getWaiting().getMessage());
-          messages.add(state.getTerminated() == null ? null : state.getTerminated().getMessage());
-        });
-    status.getConditions().forEach(condition -> messages.add(condition.getMessage()));
-    return messages.stream()
-        .filter(Objects::nonNull)
-        .findFirst()
-        .orElse("the cluster gives no reason");
+    return pod.annotation(LEASE).map(json -> SandboxInfo.of(JsonBody.parse(json.getBytes(UTF_8))));
   }
 }

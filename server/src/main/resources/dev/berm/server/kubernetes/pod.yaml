@@ -1,4 +1,4 @@
-# One sandbox. PodTemplate.java adds the name, the images, the limits and the deadline.
+# One sandbox. PodTemplate.java adds the name, the images, the deadline, and the sandbox's requests and limits.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -60,7 +60,6 @@ spec:
         readOnlyRootFilesystem: true
         capabilities: { drop: [ALL] }
       resources:
-        requests: { cpu: 10m, memory: 64Mi }
         limits: { cpu: "2", ephemeral-storage: 64Mi }
       volumeMounts:
         - { name: helpers, mountPath: /.berm, readOnly: true }

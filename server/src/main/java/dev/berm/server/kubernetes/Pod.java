@@ -1,0 +1,88 @@
+package dev.berm.server.kubernetes;
+
+import dev.berm.state.Json;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** A pod as JSON, in Kubernetes' core/v1 schema. */
+record Pod(Map<?, ?> json) {
+  String name() {
+    return text(json, "metadata", "name").orElseThrow();
+  }
+
+  Instant created() {
+    return Instant.parse(text(json, "metadata", "creationTimestamp").orElseThrow());
+  }
+
+  boolean isBeingDeleted() {
+    return text(json, "metadata", "deletionTimestamp").isPresent();
+  }
+
+  Optional<String> annotation(String name) {
+    return text(json, "metadata", "annotations", name);
+  }
+
+  Optional<String> address() {
+    return text(json, "status", "podIP");
+  }
+
+  List<String> containerNames() {
+    return Stream.concat(
+            objects(json, "spec", "initContainers"), objects(json, "spec", "containers"))
+        .map(container -> text(container, "name").orElseThrow())
+        .toList();
+  }
+
+  Optional<String> variable(String container, String name) {
+    return objects(json, "spec", "containers")
+        .filter(each -> container.equals(each.get("name")))
+        .flatMap(each -> objects(each, "env"))
+        .filter(variable -> name.equals(variable.get("name")))
+        .findFirst()
+        .flatMap(variable -> text(variable, "value"));
+  }
+
+  boolean hasEnded() {
+    return isBeingDeleted()
+        || text(json, "status", "phase").equals(Optional.of("Failed"))
+        || objects(json, "status", "containerStatuses")
+            .anyMatch(status -> Json.map(status, "state").get("terminated") instanceof Map);
+  }
+
+  /** What the cluster says of a pod that has not started. */
+  String startFailure() {
+    Stream<Map<?, ?>> containers =
+        Stream.of("initContainerStatuses", "containerStatuses")
+            .flatMap(kind -> objects(json, "status", kind))
+            .flatMap(status ->
+                Stream.of(
+                    Json.map(status, "state", "waiting"), Json.map(status, "state", "terminated")));
+    return Stream.concat(
+            Stream.concat(Stream.of(Json.map(json, "status")), containers),
+            objects(json, "status", "conditions"))
+        .flatMap(each -> text(each, "message").stream())
+        .findFirst()
+        .orElse("the cluster gives no reason");
+  }
+
+  static Optional<String> text(Map<?, ?> from, String... keys) {
+    return value(from, keys).filter(String.class::isInstance).map(Object::toString);
+  }
+
+  static Stream<Map<?, ?>> objects(Map<?, ?> from, String... keys) {
+    return value(from, keys).orElse(List.of()) instanceof List<?> items
+        ? items.stream().map(item -> item instanceof Map<?, ?> object ? object : Map.of())
+        : Stream.empty();
+  }
+
+  private static Optional<Object> value(Map<?, ?> from, String... keys) {
+    Object found = from;
+    for (String key : keys) {
+      found = found instanceof Map<?, ?> object ? object.get(key) : null;
+    }
+    return Optional.ofNullable(found);
+  }
+}

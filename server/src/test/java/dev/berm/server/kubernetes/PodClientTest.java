@@ -1,0 +1,212 @@
+package dev.berm.server.kubernetes;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
+import dev.berm.core.os.FilePath;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The failures that the real cluster of OnKubernetes does not show, on a mock API server. */
+@Timeout(120)
+class PodClientTest {
+  private static final String PODS = "/api/v1/namespaces/boxes/pods";
+  private static final String PASSWORD = "made-up";
+
+  private static KeyStore keys;
+
+  /** Each is a status, a space and a body. */
+  private final BlockingQueue<String> answers = new LinkedBlockingQueue<>();
+
+  private final List<String> requests = new CopyOnWriteArrayList<>();
+  @TempDir Path account;
+  private HttpsServer server;
+
+  @BeforeAll
+  static void makeKey(@TempDir Path folder) throws Exception {
+    Path store = folder.resolve("keys.p12");
+    Process keytool =
+        new ProcessBuilder(
+                System.getProperty("java.home") + "/bin/keytool",
+                "-genkeypair",
+                "-keyalg",
+                "EC",
+                "-dname",
+                "CN=api",
+                "-ext",
+                "san=ip:127.0.0.1",
+                "-storepass",
+                PASSWORD,
+                "-keystore",
+                store.toString())
+            .start();
+    assertThat(keytool.waitFor()).isZero();
+    keys = KeyStore.getInstance(store.toFile(), PASSWORD.toCharArray());
+  }
+
+  @BeforeEach
+  void serve() throws Exception {
+    trust(keys);
+    Files.writeString(account.resolve("token"), "first\n");
+    KeyManagerFactory managers = KeyManagerFactory.getInstance("PKIX");
+    managers.init(keys, PASSWORD.toCharArray());
+    SSLContext tls = SSLContext.getInstance("TLS");
+    tls.init(managers.getKeyManagers(), null, null);
+    server = HttpsServer.create(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0), 0);
+    server.setHttpsConfigurator(new HttpsConfigurator(tls));
+    server.createContext("/", this::answer);
+    server.start();
+  }
+
+  @AfterEach
+  void stop() {
+    answers.add("500 ");
+    server.stop(0);
+  }
+
+  private void trust(KeyStore store) throws Exception {
+    Certificate first = store.getCertificate(store.aliases().nextElement());
+    Files.writeString(
+        account.resolve("ca.crt"),
+        "-----BEGIN CERTIFICATE-----\n"
+            + Base64.getMimeEncoder().encodeToString(first.getEncoded())
+            + "\n-----END CERTIFICATE-----\n");
+  }
+
+  private void answer(HttpExchange exchange) throws IOException {
+    try (exchange) {
+      String token = exchange.getRequestHeaders().getFirst("Authorization");
+      requests.add(exchange.getRequestMethod() + " " + exchange.getRequestURI() + " " + token);
+      exchange.getRequestBody().readAllBytes();
+      String answer = answers.take();
+      exchange.sendResponseHeaders(Integer.parseInt(answer.substring(0, 3)), 0);
+      exchange.getResponseBody().write(answer.substring(4).getBytes(UTF_8));
+    } catch (InterruptedException e) {
+      throw new IOException(e);
+    }
+  }
+
+  private PodClient client() {
+    String port = Integer.toString(server.getAddress().getPort());
+    return client(
+        Map.of("KUBERNETES_SERVICE_HOST", "127.0.0.1", "KUBERNETES_SERVICE_PORT", port), "boxes");
+  }
+
+  private PodClient client(Map<String, String> variables, String namespace) {
+    FilePath folder = FilePath.of(account.toString());
+    return new PodClient(
+        new HostEnvironment(variables, folder, folder, folder, List.of()), account, namespace);
+  }
+
+  private static String pod(String name) {
+    return "{\"metadata\": {\"name\": \"" + name + "\"}}";
+  }
+
+  private static String listing(String version, String name) {
+    return "200 {\"metadata\": {\"resourceVersion\": \"%s\"}, \"items\": [%s]}"
+        .formatted(version, pod(name));
+  }
+
+  private void awaitRequests(int count) throws InterruptedException {
+    while (requests.size() < count) {
+      Thread.sleep(10);
+    }
+  }
+
+  @Test
+  void itSendsTheCurrentTokenAndOnlyAPodsName() throws Exception {
+    answers.addAll(List.of("200 " + pod("a"), "404 {}"));
+    try (PodClient client = client()) {
+      assertThat(client.get("a").map(Pod::name)).hasValue("a");
+      Files.writeString(account.resolve("token"), "second");
+      assertThat(client.get("b")).isEmpty();
+      assertThat(List.of("a/log", "..", "a?watch=true", ""))
+          .allMatch(name -> client.get(name).isEmpty());
+    }
+    assertThat(requests)
+        .containsExactly("GET " + PODS + "/a Bearer first", "GET " + PODS + "/b Bearer second");
+  }
+
+  @Test
+  void itRetriesABusyServerThreeTimesAndARefusalNever() {
+    try (PodClient client = client()) {
+      answers.addAll(List.of("429 {}", "503 <html>", "201 " + pod("a")));
+      assertThat(client.create(new Pod(Map.of())).name()).isEqualTo("a");
+      answers.add("404 {\"message\": \"no such namespace\"}");
+      assertThatThrownBy(() -> client.create(new Pod(Map.of())))
+          .hasMessageStartingWith("cannot make a pod in the namespace boxes: no such namespace;");
+      answers.addAll(List.of("500 ", "500 ", "500 ", "502 "));
+      assertThatThrownBy(() -> client.get("a")).hasMessageContaining("HTTP 502");
+    }
+    assertThat(requests).hasSize(8);
+  }
+
+  @Test
+  void aServerThatTheClustersAuthorityHasNotSignedGetsNoToken() throws Exception {
+    Path roots = Path.of(System.getProperty("java.home"), "lib/security/cacerts");
+    trust(KeyStore.getInstance(roots.toFile(), (char[]) null));
+    try (PodClient client = client()) {
+      assertThatThrownBy(() -> client.get("a")).hasMessageContaining("SSLHandshakeException");
+    }
+    assertThat(requests).isEmpty();
+  }
+
+  @Test
+  void itNamesWhatIsMissingOutsideAPod() throws Exception {
+    assertThatThrownBy(() -> client(Map.of(), "boxes"))
+        .hasMessageContaining("run the server in a pod");
+    assertThatThrownBy(() -> client(Map.of(), "a/b"))
+        .hasMessageContaining("not a namespace's name");
+    Files.delete(account.resolve("ca.crt"));
+    assertThatThrownBy(this::client).hasMessageContainingAll("ca.crt", "service account");
+  }
+
+  @Test
+  void theCacheFollowsEventsAndListsAgainWhenItsWatchEnds() throws Exception {
+    List<String> reported = new CopyOnWriteArrayList<>();
+    answers.add(listing("7", "a"));
+    try (PodClient client = client();
+        PodCache cache = PodCache.start(client, "k=v", reported::add)) {
+      assertThat(cache.all()).extracting(Pod::name).containsExactly("a");
+      answers.add(
+          """
+          200 {"type": "ADDED", "object": %s}
+          {"type": "DELETED", "object": %s}
+          {"type": "ERROR", "object": {"code": 410}}
+          """
+              .formatted(pod("b"), pod("a")));
+      awaitRequests(3);
+      assertThat(cache.all()).extracting(Pod::name).containsExactly("b");
+      answers.addAll(List.of("403 {\"message\": \"not now\"}", listing("9", "c")));
+      awaitRequests(5);
+      assertThat(cache.all()).extracting(Pod::name).containsExactly("c");
+      assertThat(reported).singleElement().asString().contains("not now");
+    }
+    assertThat(requests.get(1)).contains("labelSelector=k%3Dv&watch=true", "resourceVersion=7 ");
+    assertThat(requests.get(4)).contains("resourceVersion=9 ");
+  }
+}
