@@ -83,6 +83,12 @@ class McpTest extends KernelFixture {
                 {"jsonrpc":"2.0","id":1,"method":"server/discover"}
                 {"jsonrpc":"2.0","id":2,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
                 {"jsonrpc":"2.0","method":"notifications/initialized"}
+                {"jsonrpc":"2.0","id":3,"method":"ping"}
+                {"jsonrpc":"2.0","id":4,"method":"resources/list"}
+                {"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"no\\ud800tool"}}
+                {"jsonrpc":"2.0","id":6,"result":{}}
+                {"jsonrpc":"2.0","id":null,"method":"ping"}
+                {"jsonrpc":"2.0","id":7,"method":"initialize","params":{"protocolVersion":"2099-01-01"}}
                 {"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"run_bash","arguments":{"command":"touch begun; sleep 600"}}}
                 """);
     RunningCommand.until("it begins", () -> Files.exists(path("begun")));
@@ -92,6 +98,11 @@ class McpTest extends KernelFixture {
     assertThat(lines.get(0)).contains("-32700");
     assertThat(lines.get(1)).contains("\"id\":1", "-32601");
     assertThat(lines.get(2)).contains("\"protocolVersion\":\"2025-06-18\"");
+    assertThat(lines.get(3)).endsWith("\"id\":3,\"result\":{}}");
+    assertThat(lines.get(4)).contains("\"id\":4", "-32601");
+    assertThat(lines.get(5)).contains("\"id\":5", "-32602", "no?tool");
+    assertThat(lines.get(6)).contains("-32700");
+    assertThat(lines.get(7)).contains("\"protocolVersion\":\"2025-11-25\"");
     assertThat(tree).noneMatch(ProcessHandle::isAlive);
   }
 
