@@ -53,7 +53,7 @@ static char *join(const char *first, const char *second, const char *third) {
   return text;
 }
 
-static char *find_installation(void) {
+char *find_installation(void) {
   char *self = own_path();
   if (self == NULL) {
     fail("cannot find its own program; on Linux, Berm needs /proc mounted");
@@ -119,6 +119,15 @@ static char *launch_time(void) {
 void exec_jvm(char **command) {
   enlarge_descriptor_table();
   execv(command[0], command);
+}
+
+void add_property(char **command, char *property) {
+  size_t count = 0;
+  while (command[count] != NULL) {
+    count++;
+  }
+  memmove(command + 2, command + 1, count * sizeof *command);
+  command[1] = property;
 }
 
 char **prepare_jvm(char **words, char *property) {

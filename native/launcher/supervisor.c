@@ -6,6 +6,7 @@
 #include "common/keyboard_signals.h"
 #include "fail.h"
 #include "jvm.h"
+#include "prefork.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -56,7 +57,11 @@ int run_supervised(char **words) {
   pid_t launcher = getpid(), jvm = fork();
   if (jvm == 0) {
     die_with(launcher);
-    close(ends[0]);
+    char *namespaces = prefork_namespaces(words);
+    if (namespaces != NULL) {
+      add_property(command, namespaces);
+    }
+    close(ends[0]); // only now, since ChildProcess.java relies on the JVM holding descriptor 3
     exec_jvm(command);
   }
   require_started(jvm, command);

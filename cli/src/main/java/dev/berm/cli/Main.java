@@ -7,6 +7,7 @@ import dev.berm.cli.command.Subcommands;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.os.StepTimer;
+import dev.berm.session.LauncherPrefork;
 import dev.berm.session.control.ForegroundClient;
 import dev.berm.state.HostEnvironment;
 import java.io.PrintWriter;
@@ -21,14 +22,16 @@ public final class Main {
   public static void main(String[] args) {
     begin();
     int status = launch(HostEnvironment.arguments(args.length));
+    LauncherPrefork.discard();
     StepTimer.done("finish");
     CurrentProcess.exit(status);
   }
 
   static void begin() {
     StepTimer.done("boot the JVM");
-    new HeapWatch().start();
     ForegroundClient.closeChannelOnExec();
+    LauncherPrefork.inherit();
+    new HeapWatch().start();
   }
 
   static int launch(List<String> words) {

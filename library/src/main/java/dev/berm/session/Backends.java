@@ -36,9 +36,11 @@ import java.util.function.Consumer;
 
 /** Every backend, and which one a run gets. */
 public final class Backends {
+  static final Bubblewrap BUBBLEWRAP = new Bubblewrap();
+
   private static final List<Backend> ALL =
       List.of(
-          new Bubblewrap(),
+          BUBBLEWRAP,
           new LandlockOnly(),
           new Seatbelt(),
           new Container("podman"),

@@ -55,6 +55,7 @@ public final class ForegroundCommand implements Workload {
 
   @Override
   public ExitStatus run(Session session) throws IOException {
+    LauncherPrefork.discard(); // the settings may have chosen another backend
     BuiltSandbox built = session.sandbox();
     try (ForegroundClient attached =
         new ForegroundClient(resolved.host(), built::kill, session.diagnostics())) {

@@ -27,6 +27,12 @@ public final class HelperProcess {
     channel = new ControlChannel(ends.first());
   }
 
+  /** Takes one that is already running. */
+  public HelperProcess(ChildProcess process, Fd socket) {
+    this.process = process;
+    this.channel = new ControlChannel(socket);
+  }
+
   public ControlChannel channel() {
     return channel;
   }

@@ -43,22 +43,17 @@ public final class Namespaces implements AutoCloseable {
   private LiveMounts liveMounts;
   private NftRedirect.@Nullable Result redirect;
 
-  private Namespaces(List<String> command, FilePath program, Fd errors, boolean hasEngine)
-      throws IOException {
-    try (Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"));
-        errors) {
-      Fd.Pair inner = ScmRights.socketPair();
-
-      bubblewrap = ChildProcess.start(command, List.of(nothing, errors, errors, inner.second()));
-      inner.second().close();
-      init = new ControlChannel(inner.first());
-    }
-    mountHelperProcess = new HelperProcess(program, "mount-helper");
+  /** Takes processes that are already running. {@link #enter} must come next. */
+  public Namespaces(ChildProcess bubblewrap, Fd init, HelperProcess helper, boolean hasEngine) {
+    this.bubblewrap = bubblewrap;
+    this.init = new ControlChannel(init);
+    mountHelperProcess = helper;
     mountHelper = mountHelperProcess.channel();
     liveMounts = new LiveMounts(mountHelper, List.of());
     cgroups = new Cgroups(mountHelper);
     // RLIMIT_NPROC counts by user id, so it would miss the containers.
-    limiter = new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0 && !hasEngine);
+    limiter =
+        new ResourceLimiter(this.init, cgroups::apply, CurrentProcess.uid() != 0 && !hasEngine);
   }
 
   /**
@@ -72,18 +67,17 @@ public final class Namespaces implements AutoCloseable {
   public static Namespaces start(
       List<String> outer, FilePath bubblewrap, FilePath program, boolean asRoot)
       throws UnavailableException {
-    try (Fd.Pair errors = Fd.pipe()) {
-      List<String> command = command(outer, bubblewrap, program, asRoot);
-      Namespaces space = new Namespaces(command, program, errors.second(), !outer.isEmpty());
-      Optional<ControlChannel.Message> greeting = space.init.receive();
-      if (greeting.isEmpty()) {
-        space.close();
+    try (Fd.Pair errors = Fd.pipe();
+        Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"))) {
+      Fd.Pair inner = ScmRights.socketPair();
+      List<Fd> fds = List.of(nothing, errors.second(), errors.second(), inner.second());
+      ChildProcess process = ChildProcess.start(command(outer, bubblewrap, program, asRoot), fds);
+      inner.second().close();
+      errors.second().close();
+      HelperProcess helper = new HelperProcess(program, "mount-helper");
+      Namespaces space = new Namespaces(process, inner.first(), helper, !outer.isEmpty());
+      if (!space.enter()) {
         throw new UnavailableException(OsText.decode(errors.first().readUpTo(2000)));
-      }
-      try {
-        space.askMountHelper(greeting.get().fds(), "enter");
-      } finally {
-        greeting.get().fds().forEach(Fd::close);
       }
       return space;
     } catch (IOException e) {
@@ -91,13 +85,28 @@ public final class Namespaces implements AutoCloseable {
     }
   }
 
+  /** Has the mount helper join them. If bubblewrap has failed, closes them and returns false. */
+  public boolean enter() throws IOException, UnavailableException {
+    Optional<ControlChannel.Message> greeting = init.receive();
+    if (greeting.isEmpty()) {
+      close();
+      return false;
+    }
+    try {
+      askMountHelper(greeting.get().fds(), "enter");
+      return true;
+    } finally {
+      greeting.get().fds().forEach(Fd::close);
+    }
+  }
+
   /**
    * Nothing here comes from a policy, a command or the project: the mount helper makes those mounts
    * by descriptor. So bubblewrap's following of links before 0.12 (CVE-2026-87766) finds no link,
    * and no argument can be mistaken for an option. There is no --die-with-parent, which follows the
-   * starting thread; init exits when its channel closes.
+   * starting thread; init exits when its channel closes. The launcher's prefork.c has a copy.
    */
-  private static List<String> command(
+  public static List<String> command(
       List<String> outer, FilePath bubblewrap, FilePath program, boolean asRoot) {
     String options =
         (asRoot ? "--uid 0 --gid 0 " : "")

@@ -8,7 +8,8 @@ public final class ChildProcess {
   private boolean ended;
   private boolean succeeded;
 
-  private ChildProcess(int pid) {
+  /** Takes a child that is already running. */
+  public ChildProcess(int pid) {
     this.pid = pid;
   }
 

@@ -58,6 +58,15 @@ public final class Bubblewrap implements Backend {
     prefork.begin(host, containers);
   }
 
+  /** Takes the namespaces that the launcher has started, as its property names them. */
+  public void inheritPrefork(String property) {
+    prefork.inherit(property);
+  }
+
+  public void discardPrefork() {
+    prefork.discard();
+  }
+
   @Override
   public SandboxHandle build(SandboxSpec spec) {
     Landlock landlock = Landlock.probe();

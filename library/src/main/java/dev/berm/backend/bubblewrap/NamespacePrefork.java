@@ -2,10 +2,16 @@ package dev.berm.backend.bubblewrap;
 
 import dev.berm.BermException;
 import dev.berm.backend.engine.SubordinateIds;
+import dev.berm.core.linux.HelperProcess;
 import dev.berm.core.linux.Namespaces;
+import dev.berm.core.os.ChildProcess;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.os.Threads;
 import dev.berm.state.HostEnvironment;
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -19,28 +25,43 @@ public final class NamespacePrefork {
   /** The only bwrap that is safe to start before the policy is known: no sandbox can replace it. */
   private static final FilePath PROGRAM = FilePath.of("/usr/bin/bwrap");
 
+  /** Completes namespaces on a thread of its own. */
   private final class Attempt extends Thread {
-    private final HostEnvironment host;
-    private final boolean containers;
-    private List<String> outer = List.of();
+    private final @Nullable HostEnvironment host;
+    private boolean containers;
+    private int inheritedPid;
     private @Nullable Namespaces space;
+
+    /** The command line that made the namespaces, once they are ready. */
+    private List<String> command = List.of();
 
     Attempt(HostEnvironment host, boolean containers) {
       this.host = host;
       this.containers = containers;
-      setDaemon(true);
+    }
+
+    Attempt(Namespaces inherited, int bubblewrap) {
+      host = null;
+      space = inherited;
+      inheritedPid = bubblewrap;
     }
 
     @Override
     public void run() {
       try {
-        Optional<SubordinateIds> ids = containers ? SubordinateIds.find() : Optional.empty();
-        if (ids.isPresent()) {
-          outer = ids.get().withIds(host.init());
+        if (host != null) {
+          Optional<SubordinateIds> ids = containers ? SubordinateIds.find() : Optional.empty();
+          List<String> outer = ids.isPresent() ? ids.get().withIds(host.init()) : List.of();
+          space = Namespaces.start(outer, PROGRAM, host.init(), asRoot);
+          command = Namespaces.command(outer, PROGRAM, host.init(), asRoot);
+        } else if (space != null && space.enter()) {
+          FilePath file = FilePath.of("/proc/" + inheritedPid + "/cmdline");
+          command = OsText.words(NoFollowFiles.readIfPossible(file, 1 << 14));
+        } else {
+          return;
         }
-        space = Namespaces.start(outer, PROGRAM, host.init(), asRoot);
         further.accept(space);
-      } catch (BermException | Namespaces.UnavailableException _) {
+      } catch (BermException | IOException | Namespaces.UnavailableException _) {
         // The build tries again, and says what is wrong.
       }
     }
@@ -72,9 +93,44 @@ public final class NamespacePrefork {
 
   synchronized void begin(HostEnvironment host, boolean containers) {
     if (next == null) {
-      next = new Attempt(host, containers);
-      next.start();
+      begin(new Attempt(host, containers));
     }
+  }
+
+  /**
+   * Takes over what the launcher's prefork.c started before this process became a JVM.
+   *
+   * @param property the process id and the socket of bubblewrap, and then of the mount helper
+   */
+  synchronized void inherit(String property) {
+    List<String> numbers = OsText.split(property, ',');
+    int bubblewrap = Integer.parseInt(numbers.get(0));
+    ChildProcess helper = new ChildProcess(Integer.parseInt(numbers.get(2)));
+    Namespaces space =
+        new Namespaces(
+            new ChildProcess(bubblewrap),
+            inheritedSocket(numbers.get(1)),
+            new HelperProcess(helper, inheritedSocket(numbers.get(3))),
+            false);
+    begin(new Attempt(space, bubblewrap));
+  }
+
+  /** A program that inherited it in turn would keep the sandbox alive after Berm's end. */
+  private static Fd inheritedSocket(String number) {
+    Fd socket = new Fd(Integer.parseInt(number));
+    socket.closeOnExec();
+    return socket;
+  }
+
+  private void begin(Attempt attempt) {
+    next = attempt;
+    attempt.setDaemon(true);
+    attempt.start();
+  }
+
+  /** Ends namespaces that no sandbox has taken, and waits for their processes. */
+  void discard() {
+    claim().flatMap(Attempt::result).ifPresent(Namespaces::close);
   }
 
   private synchronized Optional<Attempt> claim() {
@@ -83,19 +139,19 @@ public final class NamespacePrefork {
     return claimed;
   }
 
-  /** Returns the preforked namespaces if they are alive and from this bwrap, or else new ones. */
+  /** Returns the preforked namespaces if they are alive and as wanted, or else new ones. */
   public Namespaces take(HostEnvironment host, FilePath bubblewrap) {
     return take(host, bubblewrap, List.of());
   }
 
   /** See {@link Namespaces#start} for {@code outer}. */
   Namespaces take(HostEnvironment host, FilePath bubblewrap, List<String> outer) {
+    List<String> wanted = Namespaces.command(outer, bubblewrap, host.init(), asRoot);
     Optional<Attempt> attempt = claim();
     Optional<Namespaces> early = attempt.flatMap(Attempt::result);
     try {
       if (early.isEmpty()
-          || !bubblewrap.equals(PROGRAM)
-          || !attempt.orElseThrow().outer.equals(outer)
+          || !attempt.orElseThrow().command.equals(wanted)
           || !early.get().areWaiting()) {
         early.ifPresent(Namespaces::close);
         early = Optional.of(Namespaces.start(outer, bubblewrap, host.init(), asRoot));
