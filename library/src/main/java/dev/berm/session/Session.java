@@ -12,7 +12,6 @@ import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
-import dev.berm.config.SavedApprovals;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
@@ -20,7 +19,6 @@ import dev.berm.core.rules.Variable;
 import dev.berm.git.format.Repository;
 import dev.berm.network.GrantContext;
 import dev.berm.network.KeyAgent;
-import dev.berm.network.LiveRuleEditor;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
@@ -30,9 +28,6 @@ import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.policy.toolchain.NpmPrefix;
 import dev.berm.session.control.ControlServer;
-import dev.berm.session.control.GrantRequests;
-import dev.berm.session.control.LiveGrants;
-import dev.berm.session.control.RequestGranter;
 import dev.berm.session.remedy.DockerSocket;
 import dev.berm.session.remedy.MissedFiles;
 import dev.berm.session.remedy.PrivateWrites;
@@ -41,11 +36,7 @@ import dev.berm.session.trace.Tracer;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
-import dev.berm.workspace.gate.GateSession;
-import dev.berm.workspace.hidden.BlankFiles;
-import dev.berm.workspace.hidden.HiddenFiles;
 import dev.berm.workspace.hidden.RedactedFiles;
-import dev.berm.workspace.journal.JournalSession;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -55,7 +46,6 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 
 /**
  * One sandbox from start to end. {@link #run} lists the steps of a run, and an instance is what the
@@ -74,19 +64,15 @@ public record Session(
     NetworkAudit traffic,
     SandboxNetwork gateway,
     Optional<Tracer> tracer,
-    Optional<GateSession> gate,
-    HiddenFiles hidden,
+    FileServices fileServices,
     FileGrants files,
-    BlankFiles blanks,
-    LiveGrants grants,
-    GrantRequests requests,
+    GrantServices grants,
     Remedies remedies,
     Diagnostics diagnostics) {
 
   /**
    * Every step of a run. Shutdown is the reverse of each resource list: the gateway closes before
-   * the write gate, the gate before its journal, and the sandbox before any held change is read or
-   * applied.
+   * the write gate, and the sandbox before any held change is read or applied.
    *
    * @param newWorkload takes the policy and the request's command
    */
@@ -180,33 +166,25 @@ public record Session(
           workspace.begin(plan, log.redact(command), diagnostics);
           StepTimer.done("begin the journal");
           try (Tracer _ = tracer.orElse(null);
-              HiddenFiles hidden =
-                  HiddenFiles.start(project, files, plan, sandbox.liveMounts(), diagnostics);
-              BlankFiles blanks = new BlankFiles(plan, hidden, sandbox.liveMounts(), refusals);
-              JournalSession _ = workspace.takeJournal();
-              GateSession gate =
-                  workspace.startGate(sandbox, hidden, redacted, refusals, log, diagnostics);
+              FileServices fileServices =
+                  FileServices.start(
+                      resolved, sandbox, workspace, redacted, refusals, log, diagnostics);
               FileGrants paths =
                   new FileGrants(
                       resolved,
                       sandbox,
-                      hidden,
+                      fileServices.hidden(),
                       redacted,
-                      Optional.ofNullable(gate),
+                      fileServices.gate(),
                       remedies::restart,
                       diagnostics);
               SandboxNetwork gateway =
                   network.start(
                       sandbox.listeners(),
-                      new GrantContext(
-                          resolved.host(),
-                          project,
-                          resolved.backend().name(),
-                          paths::rules,
-                          sandbox.socketPlacement()),
+                      grantContext(resolved, sandbox, paths),
                       secrets,
                       traffic)) {
-            redacted.follow(hidden, sandbox.liveMounts(), diagnostics);
+            redacted.follow(fileServices.hidden(), sandbox.liveMounts(), diagnostics);
             paths.onChange((rules, _) -> {
               secrets.useRules(rules);
               gateway.noteRules(rules);
@@ -214,14 +192,12 @@ public record Session(
             tracer.ifPresent(tracing -> paths.onChange(tracing::update));
 
             PrivateWrites privateWrites = new PrivateWrites(resolved.host(), project, plan, log);
-            LiveGrants grants = new LiveGrants(log, paths, gateway.grants(), remedies::noteChange);
-            RequestGranter granter =
-                new RequestGranter(paths::rules, grants, ruleEditor(resolved, gateway));
 
             // Run the command. The services and then the sandbox stop when it returns.
-            try (GrantRequests requests =
-                new GrantRequests(resolved.host(), granter, log, refusals, diagnostics)) {
-              new RequestProgram(resolved).serve(requests, sandbox);
+            try (GrantServices grants =
+                GrantServices.start(
+                    resolved, paths, gateway, remedies, refusals, log, diagnostics)) {
+              new RequestProgram(resolved).serve(grants.requests(), sandbox);
               session =
                   new Session(
                       resolved,
@@ -232,12 +208,9 @@ public record Session(
                       traffic,
                       gateway,
                       tracer,
-                      Optional.ofNullable(gate),
-                      hidden,
+                      fileServices,
                       paths,
-                      blanks,
                       grants,
-                      requests,
                       remedies,
                       diagnostics);
               sandbox.serveContainers(session.plan(), log, diagnostics);
@@ -394,14 +367,25 @@ public record Session(
         .with(Map.of("BERM_RUN", log.id()));
   }
 
-  private static Supplier<LiveRuleEditor> ruleEditor(
-      ResolvedPolicy resolved, SandboxNetwork gateway) {
-    return () -> gateway.ruleEditor(new SavedApprovals(resolved.host(), resolved.project()));
+  private static GrantContext grantContext(
+      ResolvedPolicy resolved, BuiltSandbox sandbox, FileGrants paths) {
+    return new GrantContext(
+        resolved.host(),
+        resolved.project(),
+        resolved.backend().name(),
+        paths::rules,
+        sandbox.socketPlacement());
   }
 
   /** Lets other processes steer the run. The action that stops it may take its time. */
   public ControlServer listen(Runnable stop) {
     return ControlServer.start(
-        resolved.host(), log, ruleEditor(resolved, gateway), grants, requests, stop, diagnostics);
+        resolved.host(),
+        log,
+        grants.ruleEditor(),
+        grants.live(),
+        grants.requests(),
+        stop,
+        diagnostics);
   }
 }

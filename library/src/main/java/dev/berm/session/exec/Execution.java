@@ -85,7 +85,7 @@ public final class Execution implements AutoCloseable {
     Set<String> names = variables.isEmpty() ? null : variables.keySet();
     record("call", "command", words, "folder", plan.folder(), "variables", names);
 
-    session.hidden().catchUp();
+    session.fileServices().hidden().catchUp();
     refusedBefore = session.traffic().refusals();
 
     try {
@@ -190,7 +190,7 @@ public final class Execution implements AutoCloseable {
     boolean going = checkDeadline();
     if (!going) {
       // So that the gate's notices reach this command's output.
-      session.gate().ifPresent(GateSession::flush);
+      session.fileServices().gate().ifPresent(GateSession::flush);
     }
     return going;
   }

@@ -36,7 +36,7 @@ public record MissedFiles(
 
   /** Takes what has happened since the last call. The session's services must still be up. */
   public static MissedFiles take(Session session, List<String> command, boolean failed) {
-    Optional<RefusedWrites> writes = session.gate().map(GateSession::refusedWrites);
+    Optional<RefusedWrites> writes = session.fileServices().gate().map(GateSession::refusedWrites);
     boolean signing = writes.isPresent() && writes.get().contains(SigningStubs.SSH_FAILED);
     boolean engine = DockerSocket.wasTried(session, command, failed);
     MissedFiles missed = new MissedFiles(new ArrayList<>(), new ArrayList<>(), signing, engine);
@@ -61,10 +61,10 @@ public record MissedFiles(
 
   /** A program that succeeds without its .env does so on every run, so that is said once. */
   private void addBlanks(Session session, boolean failed) {
-    Map<FilePath, RuleSource> opened = session.blanks().takeOpened();
+    Map<FilePath, RuleSource> opened = session.fileServices().blanks().takeOpened();
     Map<FilePath, RuleSource> suspects = new TreeMap<>(opened);
     if (failed) {
-      suspects.putAll(session.blanks().unwatched());
+      suspects.putAll(session.fileServices().blanks().unwatched());
     }
     for (Map.Entry<FilePath, RuleSource> entry : suspects.entrySet()) {
       FilePath path = entry.getKey();
