@@ -66,7 +66,14 @@ public record Setting(
 
   /** Checks the name of an environment variable, for {@link #as}. */
   public static String variableName(String text, boolean mayBePrefix) {
-    if (!text.matches("[A-Za-z_][A-Za-z0-9_.-]*" + (mayBePrefix ? "\\*?" : ""))) {
+    String name = mayBePrefix && text.endsWith("*") ? text.substring(0, text.length() - 1) : text;
+    boolean valid = !name.isEmpty();
+    for (int i = 0; i < name.length(); i++) {
+      char c = name.charAt(i);
+      boolean letter = c == '_' || (c < 128 && Character.isLetter(c));
+      valid &= letter || (i > 0 && "0123456789.-".indexOf(c) >= 0);
+    }
+    if (!valid) {
       String shown = text.contains("=") ? text.substring(0, text.indexOf('=')) + "=..." : text;
       throw new IllegalArgumentException(
           '"' + shown + "\" is not a variable's name; use letters, digits and underscores");

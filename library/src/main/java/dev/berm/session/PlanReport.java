@@ -4,6 +4,7 @@ import static dev.berm.state.Warning.Kind.EACH_RUN;
 import static dev.berm.state.Warning.Kind.ONCE;
 
 import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
 import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
@@ -21,6 +22,7 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.network.PublishedPort;
 import dev.berm.network.UpstreamProxy;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.SetupNeeds;
 import dev.berm.policy.plan.ProjectVariables;
@@ -131,16 +133,20 @@ public final class PlanReport {
     }
   }
 
-  /** What the user is told at this launch. */
-  List<String> launchNotices() {
-    List<String> notices = new ArrayList<>();
+  /** Logs the plan, and tells the user what they must know at this launch. */
+  void announce(AuditLog log, Diagnostics diagnostics) {
+    List<Warning> warnings = warnings();
+    log.record("plan", toJson(warnings));
     List<String> once = new ArrayList<>();
-    for (Warning warning : warnings()) {
-      (warning.kind() == EACH_RUN ? notices : once).add(warning.text());
+    for (Warning warning : warnings) {
+      if (warning.kind() == EACH_RUN) {
+        diagnostics.report(warning.text());
+      } else {
+        once.add(warning.text());
+      }
     }
     String topic = resolved.backend().name() + " " + policy.profiles();
-    notices.addAll(ShownNotices.unseen(resolved.project(), topic, once));
-    return notices;
+    ShownNotices.unseen(resolved.project(), topic, once).forEach(diagnostics::report);
   }
 
   private List<Warning> warnings() {
@@ -178,6 +184,10 @@ public final class PlanReport {
 
   /** It names the variables, and never holds their values. */
   public Map<String, Object> toJson() {
+    return toJson(warnings());
+  }
+
+  private Map<String, Object> toJson(List<Warning> warnings) {
     Map<String, Object> gaps = Json.object();
     enforcement.gaps().forEach((feature, text) -> gaps.put(feature.word(), text));
     List<Object> variables = new ArrayList<>();
@@ -185,7 +195,7 @@ public final class PlanReport {
         .forEach(
             (name, variable) -> variables.add(addRule(Json.object("name", name), variable.rule())));
     Set<String> notes = new LinkedHashSet<>();
-    for (Warning warning : warnings()) {
+    for (Warning warning : warnings) {
       notes.add(warning.text());
     }
     notes.addAll(enforcement.gaps().values());

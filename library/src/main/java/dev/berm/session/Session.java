@@ -152,8 +152,7 @@ public record Session(
           Plan plan = sandbox.plan();
           resolved.writeHomeFiles(plan.privateHome(), secrets, diagnostics);
           log.onFailure(sandbox::kill);
-          log.record("plan", report.toJson());
-          report.launchNotices().forEach(diagnostics::report);
+          report.announce(log, diagnostics);
           StepTimer.done("record the plan");
 
           // Start the services.

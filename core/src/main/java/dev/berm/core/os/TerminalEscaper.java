@@ -56,14 +56,14 @@ public final class TerminalEscaper {
   /** A TOML string, for a policy line that Berm suggests. */
   public static String toml(String text) {
     StringBuilder out = new StringBuilder("\"");
-    text.codePoints()
-        .forEach(point -> {
-          if (isUnsafe(point) && Character.getType(point) != Character.SURROGATE) {
-            out.append("\\U").append(HexFormat.of().toHexDigits(point));
-          } else {
-            out.append(point == '"' || point == '\\' ? "\\" : "").appendCodePoint(point);
-          }
-        });
+    for (int at = 0, point; at < text.length(); at += Character.charCount(point)) {
+      point = text.codePointAt(at);
+      if (isUnsafe(point) && Character.getType(point) != Character.SURROGATE) {
+        out.append("\\U").append(HexFormat.of().toHexDigits(point));
+      } else {
+        out.append(point == '"' || point == '\\' ? "\\" : "").appendCodePoint(point);
+      }
+    }
     return out.append('"').toString();
   }
 }

@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.Optional;
@@ -22,6 +23,7 @@ final class SecretLocations {
   private final List<FilePath> skipped = new ArrayList<>();
 
   private final FilePath home;
+  private final Set<String> keyFolderNames = new HashSet<>(SecretNames.TABLE.folderNames());
 
   SecretLocations(FileRulesBuilder builder) {
     home = builder.host.home();
@@ -30,7 +32,7 @@ final class SecretLocations {
     FileRules rules = builder.rules();
     for (FilePath root : roots) {
       if (!root.equals(builder.project.root())
-          && (SecretNames.TABLE.folderNames().contains(root.name())
+          && (keyFolderNames.contains(root.name())
               || rules.denialsOver(root).contains(DefaultFileRules.CREDENTIAL))) {
         grantedKeyFolders.add(root);
       }
@@ -80,7 +82,7 @@ final class SecretLocations {
   /** Whether every file in a folder counts, as in .aws. */
   boolean holdsOnlySecrets(FilePath folder) {
     for (FilePath at = folder; !at.isRoot() && !roots.contains(at); at = at.parent()) {
-      if (SecretNames.TABLE.folderNames().contains(at.name())) {
+      if (keyFolderNames.contains(at.name())) {
         return covers(folder);
       }
     }

@@ -107,7 +107,7 @@ record HostConfigReader(
    * PATH without writable folders. A version manager's shims run code from the home's dot folders,
    * so if one of those is writable, all of the home is left out.
    */
-  private List<FilePath> searchPath() {
+  private Stream<FilePath> searchPath() {
     boolean shimsAreWritable =
         writable.stream()
             .skip(1)
@@ -116,8 +116,7 @@ record HostConfigReader(
     return host.linuxSearchPath(host.home()).stream()
         .filter(folder ->
             !isWritable(folder)
-                && !(shimsAreWritable && ResolvedPath.real(folder).within(host.home())))
-        .toList();
+                && !(shimsAreWritable && ResolvedPath.real(folder).within(host.home())));
   }
 
   FilePath program(String name) throws IOException {
@@ -128,7 +127,7 @@ record HostConfigReader(
   }
 
   Optional<FilePath> findProgram(String name) {
-    return searchPath().stream()
+    return searchPath()
         .map(folder -> folder.child(name))
         .filter(path ->
             Stat.is(ResolvedPath.real(path), Stat.Kind.FILE)
@@ -142,7 +141,7 @@ record HostConfigReader(
     Map<String, String> variables = new HashMap<>(host.variables());
     variables.values().removeIf(this::namesWritablePath);
     variables.put("HOME", host.namedHome().toString());
-    variables.put("PATH", HostProcess.searchPath(searchPath()));
+    variables.put("PATH", HostProcess.searchPath(searchPath().toList()));
     return variables;
   }
 

@@ -28,10 +28,11 @@ public final class Ini {
             value.length() > 1
                 && "\"'".indexOf(value.charAt(0)) >= 0
                 && value.endsWith(value.substring(0, 1));
-        value =
-            quoted
-                ? value.substring(1, value.length() - 1)
-                : value.split("(?<!\\\\)[;#]", 2)[0].strip().replaceAll("\\\\([;#])", "$1");
+        if (quoted) {
+          value = value.substring(1, value.length() - 1);
+        } else if (value.contains(";") || value.contains("#")) {
+          value = value.split("(?<!\\\\)[;#]", 2)[0].strip().replaceAll("\\\\([;#])", "$1");
+        }
         values.put(line.substring(0, equals).strip().replace("\"", ""), new Value(value, source));
       }
     }

@@ -10,6 +10,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,7 +27,6 @@ import java.util.zip.ZipFile;
  * @param urls collects the URL of each mirror and repository that the user has named, by its id
  */
 record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, String> urls) {
-  private static final Pattern PROPERTY = Pattern.compile("\\$\\{(?:env\\.([^}]+)|user\\.home)}");
 
   void provide() throws IOException {
     Optional<FilePath> installation = installation();
@@ -37,9 +37,10 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
     StringBuilder active = new StringBuilder();
     List<FilePath> files = new ArrayList<>(List.of(file));
     installation.ifPresent(home -> files.add(home.resolve("conf/settings.xml")));
+    Xml own = user.xml(file);
     for (FilePath each : files) {
       String source = user.name(each);
-      Xml settings = user.xml(each);
+      Xml settings = each.equals(file) ? own : user.xml(each);
       for (Xml mirror : settings.all("mirrors/mirror")) {
         if (!mirror.text("blocked").equals("true")) {
           mirrors.add(mirror);
@@ -54,7 +55,6 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
           .all("activeProfiles/activeProfile")
           .forEach(name -> active.append(leaf("activeProfile", name.text())));
     }
-    Xml own = user.xml(file);
     Optional<FilePath> moved = user.path(expand(own.text("localRepository")));
     if (moved.isEmpty()) {
       into.cache(user.inHome(".m2/repository"));
@@ -81,7 +81,10 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
   }
 
   private String expand(String text) {
-    return PROPERTY
+    if (!text.contains("${")) {
+      return text;
+    }
+    return Pattern.compile("\\$\\{(?:env\\.([^}]+)|user\\.home)}")
         .matcher(text)
         .replaceAll(match ->
             Matcher.quoteReplacement(
@@ -149,18 +152,26 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
   }
 
   private static boolean replacesCentral(Xml mirror) {
-    List<String> of = List.of(mirror.text("mirrorOf").split("\\s*,\\s*", -1));
+    List<String> of = new ArrayList<>();
+    for (String word : OsText.split(mirror.text("mirrorOf"), ',')) {
+      of.add(word.strip());
+    }
     return !of.contains("!central")
-        && Stream.of("*", "external:*", "central").anyMatch(of::contains);
+        && !Collections.disjoint(of, List.of("*", "external:*", "central"));
   }
 
   private Optional<FilePath> installation() {
-    return Stream.of(
-            user.findProgram("mvn").map(mvn -> ResolvedPath.real(mvn).resolve("../..")).stream(),
-            Stream.of("MAVEN_HOME", "M2_HOME").flatMap(name -> user.pathIn(name).stream()),
-            user.wrapperInstallation(user.inHome(".m2/wrapper/dists"), "bin/mvn").stream())
-        .flatMap(homes -> homes)
-        .flatMap(home -> Stream.of(home, home.child("libexec")))
+    return user.findProgram("mvn")
+        .flatMap(mvn -> installationIn(ResolvedPath.real(mvn).resolve("../..")))
+        .or(() -> user.pathIn("MAVEN_HOME").flatMap(this::installationIn))
+        .or(() -> user.pathIn("M2_HOME").flatMap(this::installationIn))
+        .or(() ->
+            user.wrapperInstallation(user.inHome(".m2/wrapper/dists"), "bin/mvn")
+                .flatMap(this::installationIn));
+  }
+
+  private Optional<FilePath> installationIn(FilePath folder) {
+    return Stream.of(folder, folder.child("libexec"))
         .filter(home -> user.has(home.resolve("conf/settings.xml")))
         .findFirst();
   }

@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 
 /** The settings that npm and pnpm share, and the sandbox's version of them. */
 final class Npmrc {
-  private static final Pattern VARIABLE = Pattern.compile("\\$\\{([^${}?]+)\\??}");
+
   private static final Pattern CREDENTIAL =
       Pattern.compile("(//.+?)/?:(_authToken|_auth|_password|username)");
   private static final String PREFIX = "npm_config_";
@@ -52,7 +52,10 @@ final class Npmrc {
   }
 
   private String expand(String text) {
-    return VARIABLE
+    if (!text.contains("${")) {
+      return text;
+    }
+    return Pattern.compile("\\$\\{([^${}?]+)\\??}")
         .matcher(text)
         .replaceAll(
             match -> Matcher.quoteReplacement(user.host().variable(match.group(1)).orElse("")));
