@@ -137,7 +137,11 @@ public final class AotTraining {
     write(
         home.resolve(".codex/auth.json"),
         "{\"tokens\": {\"access_token\": \"ey.e30.abcdefghij\", \"refresh_token\": \"only-for-training\"}}");
-    write(home.resolve(".codex/config.toml"), "model = 'a'\n");
+    write(
+        home.resolve(".codex/config.toml"),
+        "[mcp_servers.a]\nurl = 'https://berm.invalid'\nhttp_headers = {Api-Key = 'only-for-training'}\n"
+            + "[mcp_servers.b]\ncommand = 'b'\nargs = ['-b']\nenv = {B_TOKEN = 'also-for-training'}\n");
+    write(home.resolve(".codex/sessions/1/1/1/a.jsonl"), "{\"payload\": {\"cwd\": \"/\"}}\n");
   }
 
   private static void write(FilePath file, String text) throws IOException {
