@@ -139,8 +139,15 @@ public final class AotTraining {
         "{\"tokens\": {\"access_token\": \"ey.e30.abcdefghij\", \"refresh_token\": \"only-for-training\"}}");
     write(
         home.resolve(".codex/config.toml"),
-        "[mcp_servers.a]\nurl = 'https://berm.invalid'\nhttp_headers = {Api-Key = 'only-for-training'}\n"
-            + "[mcp_servers.b]\ncommand = 'b'\nargs = ['-b']\nenv = {B_TOKEN = 'also-for-training'}\n");
+        """
+        [mcp_servers.a]
+        url = 'https://berm.invalid'
+        http_headers = {Api-Key = 'only-for-training'}
+        [mcp_servers.b]
+        command = 'b'
+        args = ['-b']
+        env = {B_TOKEN = 'also-for-training'}
+        """);
     write(home.resolve(".codex/sessions/1/1/1/a.jsonl"), "{\"payload\": {\"cwd\": \"/\"}}\n");
   }
 
