@@ -28,6 +28,9 @@ final class JsonReader {
   /** BigInteger takes quadratic time. */
   private static final int MAX_NUMBER = 1000;
 
+  /** Parsers disagree on an exponent that overflows an int. */
+  private static final int MAX_EXPONENT_DIGITS = 9;
+
   /** So many characters always fit in a long. */
   private static final int SHORT_NUMBER = 18;
 
@@ -165,7 +168,9 @@ final class JsonReader {
     }
     if (accept('e') || accept('E')) {
       var _ = accept('+') || accept('-');
-      digits();
+      if (digits() > MAX_EXPONENT_DIGITS) {
+        throw fault("an exponent is too large");
+      }
     }
     if (at - start > MAX_NUMBER) {
       throw fault("a number is longer than " + MAX_NUMBER + " characters");
@@ -187,7 +192,8 @@ final class JsonReader {
     return value;
   }
 
-  private void digits() throws IOException {
+  /** Returns how many it has passed. */
+  private int digits() throws IOException {
     int start = at;
     while (byteAt(at) >= '0' && byteAt(at) <= '9') {
       at++;
@@ -195,6 +201,7 @@ final class JsonReader {
     if (at == start) {
       throw fault("a value is missing or misspelled");
     }
+    return at - start;
   }
 
   private String string() throws IOException {

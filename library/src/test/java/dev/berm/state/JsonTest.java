@@ -11,6 +11,7 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.berm.state.JsonReader.Syntax;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -84,7 +85,7 @@ class JsonTest {
       return items.stream().map(JsonTest::typed).toList();
     }
     if (value instanceof JsonDecimal decimal) {
-      return typed(decimal.doubleValue());
+      return typed(new BigDecimal(decimal.toString()));
     }
     return value == null || Json.isNull(value) ? "null" : value.getClass() + " " + value;
   }
@@ -102,7 +103,7 @@ class JsonTest {
     try {
       Object value = jackson.readValue(new String(text.getBytes(ISO_8859_1), UTF_8), Object.class);
       return value instanceof Map ? Optional.of(typed(value)) : Optional.empty();
-    } catch (IOException _) {
+    } catch (IOException | NumberFormatException _) {
       return Optional.empty();
     }
   }
@@ -113,6 +114,7 @@ class JsonTest {
     JsonMapper jackson =
         JsonMapper.builder()
             .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .configure(StreamReadFeature.STRICT_DUPLICATE_DETECTION, syntax == Syntax.UNIQUE_KEYS)
             .configure(JsonReadFeature.ALLOW_JAVA_COMMENTS, syntax == Syntax.COMMENTED)
             .configure(JsonReadFeature.ALLOW_TRAILING_COMMA, syntax == Syntax.COMMENTED)
