@@ -3,6 +3,7 @@
 import copy
 import json
 import shutil
+import ssl
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -105,15 +106,20 @@ class Case:
         (home / ".gitconfig").write_text(IDENTITY)
         self.project = home / "project"
         self.outside = home / "outside"
-        authority = str(bench.make_certificates())
+        authority = bench.make_certificates()
+        # Codex parses this file for each request, so it has all that a machine's bundle has.
+        bundle = bench.work / "bundle.pem"
+        bundle.write_text(
+            Path(ssl.get_default_verify_paths().cafile).read_text() + authority.read_text()
+        )
         self.bench = copy.copy(bench)
         self.bench.env = bench.env | agent.set_up(home, self.project, kind == OWN)
         self.bench.env |= {
             "HOME": str(home),
             "PATH": f"{bench.env['PATH']}:{bench.peers}/.bin",
             "SHELL": "/bin/bash",
-            "SSL_CERT_FILE": authority,
-            "NODE_EXTRA_CA_CERTS": authority,
+            "SSL_CERT_FILE": str(bundle),
+            "NODE_EXTRA_CA_CERTS": str(authority),
             agent.key_variable: KEY,
         }
 
