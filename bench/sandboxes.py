@@ -18,6 +18,7 @@ ADDRESS = "11.22.33.44"  # on the loopback device: see bench/isolated
 
 Command = Sequence[str | Path]
 
+SRT = "@anthropic-ai/sandbox-runtime"
 MXC_REQUEST = "--config-base64"
 
 
@@ -87,13 +88,17 @@ class Bench:
     def berm(self, *options: str) -> Command:
         return ["berm", "run", "--allow-host", HOST, *options, "--"]
 
-    def srt(self) -> Command:
+    def srt(self, node: str = "node", package: str = SRT) -> Command:
         settings = self.work / "srt.json"
         # srt lets a name resolve to an address of this machine only if that is listed too.
         network = {"allowedDomains": [HOST, ADDRESS], "deniedDomains": []}
         files = {"denyRead": [], "allowWrite": ["."], "denyWrite": []}
         settings.write_text(json.dumps({"network": network, "filesystem": files}))
-        return [self.peers / ".bin/srt", "--settings", settings, "--"]
+        return [node, self.peers / package / "dist/cli.js", "--settings", settings, "--"]
+
+    def newer_srt(self) -> Command:
+        """No aim is set against it, since the Node that it needs is slower to start it."""
+        return self.srt("newer-node", "newer-srt")
 
     def codex(self) -> Command:
         """The native program, without the Node script that npm puts before it."""
@@ -131,6 +136,7 @@ class Bench:
         return {
             "Berm": self.berm(),
             "srt": self.srt(),
+            "Newer srt": self.newer_srt(),
             "Codex": self.codex(),
             "MXC": self.mxc(folder),
             "MXC, no network": self.mxc(folder, network=False),
@@ -142,8 +148,9 @@ class Bench:
             return str(json.loads((self.peers / package / "package.json").read_text())["version"])
 
         return (
-            f"srt {version('@anthropic-ai/sandbox-runtime')}"
-            f" on Node {self.run(['node', '--version'], self.home).strip()},"
+            f"srt {version(SRT)} on Node {self.run(['node', '--version'], self.home).strip()},"
+            f" the newer srt {version('newer-srt')}"
+            f" on Node {self.run(['newer-node', '--version'], self.home).strip()},"
             f" MXC {version('@microsoft/mxc-sdk')}, Claude Code {version('@anthropic-ai/claude-code')},"
             f" Codex {version('@openai/codex')}, {self.run(['bwrap', '--version'], self.home).strip()}"
         )
