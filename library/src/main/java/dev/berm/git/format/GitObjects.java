@@ -169,8 +169,12 @@ public final class GitObjects implements AutoCloseable {
 
   /** The commit with this id, or the one that an annotated tag with this id points to. */
   public Optional<Commit> commit(String id) {
-    String target = tagged(id).orElse(id);
-    return read(target, "commit", MAX_COMMIT).map(content -> Commit.parse(target, content));
+    return exactCommit(id).or(() -> tagged(id).flatMap(this::exactCommit));
+  }
+
+  /** The commit with this id. Empty for a tag. */
+  public Optional<Commit> exactCommit(String id) {
+    return read(id, "commit", MAX_COMMIT).map(content -> Commit.parse(id, content));
   }
 
   /** A folder's entries by their names. */

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
 
 /** What one run has changed in place, as its log had it when this was made. */
 public final class RunJournal {
@@ -192,7 +193,7 @@ public final class RunJournal {
   /** How much the whole run changed, in a few words. Empty if it left everything as it was. */
   public Optional<String> summary() {
     List<ChangedFile> files = new ArrayList<>();
-    boolean inGit = false;
+    List<BooleanSupplier> inGit = new ArrayList<>(); // deferred, since one reads the whole index
     for (FilePath path : paths()) {
       List<PathEdit> edits = history(path);
       FileState before = edits.getFirst().before;
@@ -202,7 +203,7 @@ public final class RunJournal {
         if (git.isEmpty()) {
           files.add(file(path, before, after));
         } else {
-          inGit = inGit || isWorthTelling(path, git.get(), before, after);
+          inGit.add(() -> isWorthTelling(path, git.get(), before, after));
         }
       }
     }
@@ -218,7 +219,7 @@ public final class RunJournal {
       parts.add("made " + Quantity.count(commits, "commit"));
     } else if (refs > 0) {
       parts.add((parts.isEmpty() ? "changed " : "") + Quantity.count(refs, "git ref"));
-    } else if (inGit) {
+    } else if (inGit.stream().anyMatch(BooleanSupplier::getAsBoolean)) {
       parts.add((parts.isEmpty() ? "changed " : "") + "git's own files");
     }
     return parts.isEmpty() ? Optional.empty() : Optional.of(String.join(" and ", parts));
