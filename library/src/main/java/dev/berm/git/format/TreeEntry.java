@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** One entry of a tree. The mode is one of the constants. */
 public record TreeEntry(int mode, String id) {
@@ -14,6 +15,17 @@ public record TreeEntry(int mode, String id) {
   public static final int FOLDER = 0040000;
   public static final int SUBMODULE = 0160000;
   static final int TYPE_MASK = 0170000;
+
+  /** The generated method takes 8 ms to link, at the end of every run that has made a commit. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof TreeEntry entry && mode == entry.mode && id.equals(entry.id);
+  }
+
+  @Override
+  public int hashCode() {
+    return id.hashCode();
+  }
 
   /** Empty if the tree is malformed, or has a name twice or a name with a slash. */
   static Optional<Map<String, TreeEntry>> parse(byte[] tree, int idLength) {

@@ -144,7 +144,7 @@ final class GateChannel implements Runnable {
     boolean replaces =
         request.is(Operation.UNLINK)
             || (request.is(Operation.RENAME) && request.sourceIs(Stat.Kind.FILE));
-    if (replaces && verdict.equals(GateVerdict.PASS) && filter.roles().git(path).isPresent()) {
+    if (replaces && verdict.kind().equals("pass") && filter.roles().git(path).isPresent()) {
       recorder.get().noteGitChange(path, request.from());
     }
     return verdict;
