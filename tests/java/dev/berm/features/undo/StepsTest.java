@@ -32,6 +32,18 @@ class StepsTest extends ReviewFixture {
   }
 
   @Test
+  void theSummaryNamesTheIndexOnlyIfItsContentChangedAndNoCommitWasMade() throws Exception {
+    write("README", "");
+    commitAll();
+    unconfined("touch -d yesterday README && echo new >new").ok();
+    assertThat(confined("git status").exits(0).err()).doesNotContain("git's own files");
+    assertThat(confined("git add new").exits(0).err()).contains("changed git's own files");
+    assertThat(confined("git commit -qm new").exits(0).err())
+        .contains("made 1 commit")
+        .doesNotContain("git's own files");
+  }
+
+  @Test
   void anAgentsCommandsAndTheStretchesBetweenThemAreSteps() throws Exception {
     write("README", "");
     commitAll();

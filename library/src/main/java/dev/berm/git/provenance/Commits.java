@@ -35,8 +35,7 @@ final class Commits implements AutoCloseable {
     }
     // Refuse a tag: the id whose provenance is checked must be that of the commit that is read.
     return Optional.ofNullable(
-        commits.computeIfAbsent(
-            id, _ -> objects.exactCommit(id).orElse(null)));
+        commits.computeIfAbsent(id, _ -> objects.exactCommit(id).orElse(null)));
   }
 
   Commit get(String id) throws IOException {
