@@ -3,7 +3,6 @@ package dev.berm.network.inspect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
-import dev.berm.core.os.Digest;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -45,7 +44,7 @@ public final class CertificateAuthority {
   private static final int MAX_CACHED = 64;
 
   /** What the gateway needs in order to answer as a host. */
-  record Identity(PrivateKey key, X509Certificate certificate) {}
+  public record Identity(PrivateKey key, X509Certificate certificate) {}
 
   private final FilePath folder;
   private final Map<String, Object> stored;
@@ -101,13 +100,14 @@ public final class CertificateAuthority {
     return folder;
   }
 
-  String certificate() {
+  /** In PEM. */
+  public String certificate() {
     return String.valueOf(stored.get("certificate"));
   }
 
-  /** The first few are cached, so that later runs need not load Bouncy Castle. */
-  Identity identityOf(HostName host) throws IOException {
-    String digest = Digest.of("SHA-256", aliases(host).toString().getBytes(UTF_8));
+  /** The first few are cached, so that later runs need not make a key. */
+  public Identity identityOf(HostName host) throws IOException {
+    String digest = Sha256.hex(aliases(host).toString().getBytes(UTF_8));
     FilePath file = folder.child("server-" + digest.substring(0, 32) + ".json");
     try {
       if (Stat.exists(file)) {
