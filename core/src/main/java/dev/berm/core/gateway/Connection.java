@@ -82,7 +82,10 @@ public final class Connection {
       // Ends with RST: neither side may take a refusal or a broken stream for a clean end.
     } finally {
       if (resetByInspector == null) {
-        Stream.concat(Stream.of(client), Stream.ofNullable(server)).forEach(ending);
+        ending.accept(client);
+        if (server != null) {
+          ending.accept(server);
+        }
         onClose.accept(this);
       }
     }

@@ -43,7 +43,9 @@ public final class Dialer {
   /** Whether the route to a host may depend on the protocol. */
   boolean mayUseProxy(Endpoint to) {
     NetworkRules rules = live.current();
-    return (rules.mayAsk(to) || rules.mayConnect(to).allowed())
+    Route route = recent;
+    boolean allowedJustNow = route != null && route.isReusable(to, route.plainHttp(), rules);
+    return (allowedJustNow || rules.mayAsk(to) || rules.mayConnect(to).allowed())
         && proxyFor(to, false).or(() -> proxyFor(to, true)).isPresent();
   }
 

@@ -59,6 +59,7 @@ public final class NamespaceListeners {
   public static Fd listen(SocketSource sockets, AddressFamily family, int port) throws IOException {
     Fd socket = sockets.open(family.number, Sockets.STREAM, 0);
     try {
+      Sockets.tuneForLoopback(socket);
       Sockets.listen(socket, new InetSocketAddress(family.loopback(), port));
       return socket;
     } catch (IOException e) {

@@ -71,8 +71,7 @@ public final class Fd implements AutoCloseable {
   /** For a non-blocking descriptor. Returns how much it took, or -1 if it has no room. */
   public int writeNow(byte[] bytes, int offset, int length) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
-      NativeMemory.Block block = memory.block(length);
-      block.bytes().put(0, bytes, offset, length);
+      NativeMemory.Block block = memory.bytes(Arrays.copyOfRange(bytes, offset, offset + length));
       return (int) Libc.WRITE.callNow(number, block.address(), length);
     }
   }

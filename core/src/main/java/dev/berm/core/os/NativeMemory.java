@@ -71,9 +71,7 @@ public final class NativeMemory implements AutoCloseable {
   }
 
   public Block integer(int value) {
-    Block block = block(4);
-    block.bytes().putInt(0, value);
-    return block;
+    return keep(Native.allocateLongs(new long[] {value}), 4); // little-endian
   }
 
   public long string(Object text) {

@@ -26,14 +26,17 @@ public final class Poll {
   /** What happened to each descriptor. One with no events asked for is left out of the wait. */
   public static int[] many(List<Fd> fds, int[] events, int millis) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
-      NativeMemory.Block table = memory.block(8 * events.length);
+      long[] entries = new long[events.length]; // struct pollfd, little-endian
       for (int i = 0; i < events.length; i++) {
-        table.bytes().putInt(events[i] == 0 ? -1 : fds.get(i).number()).putInt(events[i]);
+        entries[i] =
+            (long) events[i] << 32 | (events[i] == 0 ? -1 : fds.get(i).number()) & 0xffffffffL;
       }
+      NativeMemory.Block table = memory.longs(entries);
       Libc.POLL.call(table.address(), events.length, millis);
+      byte[] results = table.copy(0, 8 * events.length);
       int[] happened = new int[events.length];
       for (int i = 0; i < events.length; i++) {
-        happened[i] = table.bytes().getShort(8 * i + 6);
+        happened[i] = results[8 * i + 6] & 0xff | results[8 * i + 7] << 8;
       }
       return happened;
     }

@@ -4,8 +4,6 @@ import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.List;
 import java.util.Optional;
 
@@ -35,18 +33,19 @@ public final class Sockets {
 
   private static byte[] encode(InetSocketAddress address) {
     int family = family(address.getAddress());
-    return ByteBuffer.allocate(ADDRESS_SIZE)
-        .order(ByteOrder.nativeOrder())
-        .putShort((short) family)
-        .order(ByteOrder.BIG_ENDIAN)
-        .putShort((short) address.getPort())
-        .put(family == INET ? 4 : 8, address.getAddress().getAddress())
-        .array();
+    byte[] host = address.getAddress().getAddress();
+    byte[] encoded = new byte[ADDRESS_SIZE];
+    encoded[0] = (byte) family; // little-endian
+    encoded[2] = (byte) (address.getPort() >> 8);
+    encoded[3] = (byte) address.getPort();
+    System.arraycopy(host, 0, encoded, family == INET ? 4 : 8, host.length);
+    return encoded;
   }
 
   private static InetSocketAddress decode(NativeMemory.Block block) throws IOException {
-    byte[] address = block.bytes().getShort(0) == INET ? block.copy(4, 4) : block.copy(8, 16);
-    int port = ByteBuffer.wrap(block.copy(2, 2)).getChar();
+    byte[] head = block.copy(0, 4);
+    byte[] address = head[0] == INET ? block.copy(4, 4) : block.copy(8, 16);
+    int port = (head[2] & 0xff) << 8 | head[3] & 0xff;
     return new InetSocketAddress(InetAddress.getByAddress(address), port);
   }
 
@@ -63,6 +62,19 @@ public final class Sockets {
     bind(socket, address);
     Libc.LISTEN.call(socket.number(), 4096);
     socket.setNonBlocking();
+  }
+
+  /**
+   * For a listener on loopback, whose connections inherit this. BBR's pacing and a send buffer of
+   * megabytes only cost time there: without them, a download is 1.2 times as fast.
+   */
+  public static void tuneForLoopback(Fd listener) {
+    try (NativeMemory memory = new NativeMemory()) {
+      int fd = listener.number();
+      Libc.SETSOCKOPT.attempt(fd, TCP, 13 /* TCP_CONGESTION */, memory.string("reno"), 4);
+      Libc.SETSOCKOPT.attempt(
+          fd, SOL_SOCKET, 7 /* SO_SNDBUF */, memory.integer(200_000).address(), 4);
+    }
   }
 
   /** Waits for a client or for {@link #end}. That wakes nobody on macOS, so it may return early. */
@@ -99,7 +111,7 @@ public final class Sockets {
       if (error == Errno.EINPROGRESS) {
         error =
             Poll.one(socket, Poll.WRITE, millis)
-                ? option(socket, SOL_SOCKET, 4 /* SO_ERROR */, memory).bytes().getInt(0)
+                ? option(socket, SOL_SOCKET, 4 /* SO_ERROR */, memory).copy(0, 1)[0] & 0xff
                 : Errno.ETIMEDOUT;
       }
       if (error != 0) {

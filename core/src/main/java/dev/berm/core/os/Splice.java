@@ -1,7 +1,6 @@
 package dev.berm.core.os;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +34,8 @@ public final class Splice {
   private final NativeMemory.Block buffer;
   private final AtomicLong passed;
   private Fd.@Nullable Pair pipe;
-  private ByteBuffer copied = ByteBuffer.allocate(0);
+  private byte[] copied = {};
+  private int unsent;
   private long piped;
   private long total;
   private boolean ended;
@@ -86,7 +86,7 @@ public final class Splice {
       NativeMemory.Block buffer = memory.block(SMALL);
       Splice out = new Splice(client, server, filter, buffer, sent);
       Splice in = new Splice(server, client, replies, buffer, received);
-      out.copied = ByteBuffer.wrap(filter.pass(opening));
+      out.queue(opening);
       try {
         out.advance(); // most clients have spoken by now
         while (!out.ended || !in.ended) {
@@ -111,7 +111,7 @@ public final class Splice {
   }
 
   private boolean isSending() {
-    return piped > 0 || copied.hasRemaining();
+    return piped + unsent > 0;
   }
 
   private Fd awaited() {
@@ -135,25 +135,27 @@ public final class Splice {
       }
       total += Math.max(count, 0);
     }
-    long waiting = piped + copied.remaining();
+    long waiting = piped + unsent;
     if (pipe != null && piped > 0) {
       long sent = Libc.SPLICE.callNow(pipe.first().number(), 0, to.number(), 0, piped, FLAGS);
       piped -= Math.max(sent, 0);
-    } else if (copied.hasRemaining()) {
-      int length = Math.min(copied.remaining(), SMALL);
-      buffer.bytes().put(0, copied.array(), copied.position(), length);
-      long sent = Libc.WRITE.callNow(to.number(), buffer.address(), length);
-      copied.position(copied.position() + (int) Math.max(sent, 0));
+    } else if (unsent > 0) {
+      unsent -= Math.max(to.writeNow(copied, copied.length - unsent, unsent), 0);
     }
-    passed.addAndGet(waiting - piped - copied.remaining());
+    passed.addAndGet(waiting - piped - unsent);
   }
 
   private long fillBuffer() throws IOException {
     long count = Libc.READ.callNow(from.number(), buffer.address(), SMALL);
     if (count > 0) {
-      copied = ByteBuffer.wrap(filter.pass(buffer.copy(0, (int) count)));
+      queue(buffer.copy(0, (int) count));
     }
     return count;
+  }
+
+  private void queue(byte[] bytes) throws IOException {
+    copied = filter.pass(bytes);
+    unsent = copied.length;
   }
 
   private long fillPipe() throws Errno {
