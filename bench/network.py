@@ -1,14 +1,16 @@
 """What the way out of a sandbox costs. The client reads the clock itself, so start-up is left out."""
 
 import copy
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 
 import client
 import memory
 from figures import against, medians, milliseconds, table, verdict
-from routes import Routes
-from sandboxes import Bench
+from routes import SECRET, Routes
+from sandboxes import HOST, Bench
+from startup import everyday_project
 
 MOST_ROUNDS = 3
 # Samples end by the clock, so that a slow route does not make the suite long.
@@ -38,15 +40,26 @@ def report(bench: Bench) -> None:
         version = bench.run(["tinyproxy", "-v"], routes.folder).strip()
         print(f"\nMedians of {fewer.rounds} rounds, with none to warm up; {version}. {METHOD}")
         startup(bench, routes)
+        first_request(bench, routes)
 
 
 def sample(
-    routes: Routes, names: Iterable[str], kind: str, measure: str, amount: int
+    routes: Routes,
+    names: Iterable[str],
+    kind: str,
+    measure: str,
+    amount: int,
+    own: list[float] | None = None,
 ) -> dict[str, float]:
-    cases = {name: routes.client(name, kind, measure, amount) for name in names}
-    return medians(
-        routes.bench, cases, lambda case: float(routes.bench.run(case, routes.folder)), warm_up=0
-    )
+    """Returns the medians, and adds each of Berm's samples to `own`."""
+
+    def take(name: str) -> float:
+        figure = float(routes.bench.run(routes.client(name, kind, measure, amount), routes.folder))
+        if name == "Berm" and own is not None:
+            own.append(figure)
+        return figure
+
+    return medians(routes.bench, {name: name for name in names}, take, warm_up=0)
 
 
 def speeds(found: dict[str, float]) -> list[str]:
@@ -58,14 +71,20 @@ def times(found: dict[str, float]) -> list[str]:
 
 
 def passing(routes: Routes) -> None:
+    summary = routes.bench.summary
     rows = []
     for label, kind in ("Plain HTTP", "plain"), ("Untouched TLS", "tls"):
-        found = sample(routes, routes.passing, kind, "download", SECONDS)
-        ratio = found["Berm"] / found["Direct"]
-        judged = verdict(f"{ratio:.3f} of direct", "at least 0.5", ratio >= 0.5)
+        own: list[float] = []
+        found = sample(routes, routes.passing, kind, "download", SECONDS, own)
+        ratio = min(own) / found["Direct"]
+        judged = verdict(f"{ratio:.3f} of direct, at worst", "at least 0.6", ratio >= 0.6)
+        summary.aim(f"A download: {label}", judged)
+        summary.compare(f"A download: {label}, MiB/s", found, higher_is_better=True)
         rows.append([f"{label}, MiB/s (share of direct)", *speeds(found), *judged])
     found = sample(routes, routes.passing, "plain", "new", SECONDS)
     ratio_cell, *judged = against(found["Berm"] / found["tinyproxy"], 1)
+    summary.aim("A new connection, against tinyproxy's", [ratio_cell, *judged])
+    summary.compare("A new connection, ms", found)
     rows.append(["New plain connection, ms", *times(found), f"{ratio_cell} of tinyproxy", *judged])
     table(["Pass-through", *routes.passing, "Berm's figure", "Target", ""], rows)
 
@@ -112,3 +131,27 @@ def startup(bench: Bench, routes: Routes) -> None:
     base = found["Berm, no request rule"]
     rows = [[name, f"{ms:.0f}", f"{ms / base:.2f}"] for name, ms in found.items()]
     table([f"Start-up, {bench.rounds} rounds", "ms", "Against no rule"], rows)
+
+
+def first_request(bench: Bench, routes: Routes) -> None:
+    """The everyday start with an API key, and curl's one request, whose key Berm exchanges."""
+    folder = everyday_project(bench, "first-request")
+    variables = [
+        f"SSL_CERT_FILE={routes.folder / client.AUTHORITY}",
+        f"ANTHROPIC_AUTH_TOKEN={SECRET}",
+        f"ANTHROPIC_BASE_URL=https://{HOST}",
+    ]
+    request = f'curl -fsS -H "Authorization: Bearer $ANTHROPIC_AUTH_TOKEN" https://{HOST}/0'
+    berm = ["env", *variables, *bench.berm("--profile", "claude")]
+    if SECRET in bench.run([*berm, "printenv", "ANTHROPIC_AUTH_TOKEN"], folder):
+        sys.exit("bench: the client holds the real key, so there is no exchange to measure")
+    cases = {
+        "No request": [*berm, "true"],
+        "One request": [*berm, "sh", "-c", request],
+        "srt, no request": [*bench.srt(), "true"],
+    }
+    found = medians(bench, cases, lambda case: milliseconds(bench, case, folder))
+    judged = against(found["One request"] / found["srt, no request"], 0.8)
+    bench.summary.aim("The everyday start and a request with a key, against srt's start", judged)
+    row = ["ms", *(f"{ms:.0f}" for ms in found.values()), *judged]
+    table(["The everyday start with a key", *cases, "Of srt", "Target", ""], [row])
