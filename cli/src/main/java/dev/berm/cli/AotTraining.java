@@ -10,8 +10,6 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.util.List;
 
 /**
@@ -70,7 +68,7 @@ public final class AotTraining {
     launch("run --backend landlock -- getent hosts unlisted.invalid");
     launch("run --backend gvisor --timeout 20s -- true");
 
-    interceptTls(host);
+    TlsTraining.run(host);
     launch("run --review --trace --timeout 20s -- touch new");
     List.of("diff", "apply", "why read .env", "runs", "log", "--help").forEach(AotTraining::launch);
     launch("run --timeout 20s -- rm new");
@@ -153,33 +151,5 @@ public final class AotTraining {
 
   private static void write(FilePath file, String text) throws IOException {
     NoFollowFiles.replace(file, out -> out.write(text.getBytes(UTF_8)));
-  }
-
-  /** The server hangs up, and the gateway then answers the request itself. */
-  private static void interceptTls(HostEnvironment host) {
-    try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      Thread.ofPlatform().daemon().start(() -> hangUp(server));
-      int port = server.getLocalPort();
-      FilePath policy = host.home().child("secret.toml");
-      write(host.home().child("token"), "only-for-training");
-      write(
-          policy,
-          "[[secrets]]\nenv = 'TOKEN'\nfile = '~/token'\nhosts = ['localhost:" + port + "']\n");
-      launch(
-          "run --policy ../secret.toml --timeout 20s --host-port "
-              + port
-              + " -- curl -sk https://localhost:"
-              + port);
-    } catch (IOException e) {
-      System.err.println(e.getMessage());
-    }
-  }
-
-  private static void hangUp(ServerSocket server) {
-    try {
-      server.accept().close();
-    } catch (IOException _) {
-      // Nothing came.
-    }
   }
 }

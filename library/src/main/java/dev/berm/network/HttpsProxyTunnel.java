@@ -21,6 +21,7 @@ import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
+import javax.net.ssl.TrustManager;
 
 /** A TLS connection to a proxy, offered as a plain socket so that the gateway can relay it. */
 final class HttpsProxyTunnel {
@@ -61,7 +62,7 @@ final class HttpsProxyTunnel {
     try {
       SSLContext context = SSLContext.getInstance("TLS");
       trust.requireRoots();
-      context.init(null, trust.managers().getTrustManagers(), null);
+      context.init(null, new TrustManager[] {trust.manager()}, null);
       SSLSocket socket = (SSLSocket) context.getSocketFactory().createSocket();
       SSLParameters parameters = socket.getSSLParameters();
       parameters.setEndpointIdentificationAlgorithm("HTTPS");

@@ -3,7 +3,6 @@ package dev.berm.network;
 import dev.berm.BermException;
 import dev.berm.config.SavedApprovals;
 import dev.berm.core.gateway.Gateway;
-import dev.berm.core.gateway.Inspector;
 import dev.berm.core.gateway.Listener;
 import dev.berm.core.gateway.LiveRules;
 import dev.berm.core.gateway.Upstream;
@@ -18,15 +17,13 @@ import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.network.git.GitService;
-import dev.berm.network.inspect.HttpInspector;
+import dev.berm.network.inspect.LazyInspector;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.LiveGrant;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.function.Supplier;
 
 /** One sandbox's running gateway, joined to the log, approvals, upstream proxy and inspection. */
@@ -34,7 +31,7 @@ public final class SandboxNetwork implements AutoCloseable {
   private final Listeners listeners;
   private final EffectivePolicy policy;
   private final Supplier<Optional<UpstreamProxy>> upstream;
-  private final CompletableFuture<HttpInspector> inspector;
+  private final LazyInspector inspector;
   final NetworkAudit audit;
   final LiveRules rules;
   final ApprovalQueue approvals;
@@ -42,13 +39,12 @@ public final class SandboxNetwork implements AutoCloseable {
   private final NetworkGrants grants;
   private final Optional<GitService> git;
 
-  /** The inspector is awaited only when a host with request rules or secrets is reached. */
   public SandboxNetwork(
       Listeners listeners,
       EffectivePolicy policy,
       NetworkAudit audit,
       Supplier<Optional<UpstreamProxy>> upstream,
-      CompletableFuture<HttpInspector> inspector,
+      LazyInspector inspector,
       GrantContext context)
       throws IOException {
     this.listeners = listeners;
@@ -70,8 +66,7 @@ public final class SandboxNetwork implements AutoCloseable {
       port.log(audit, "open");
     }
     this.gateway =
-        new Gateway(
-            listeners.all(audit), rules, audit, approvals, this::proxyFor, new LazyInspector());
+        new Gateway(listeners.all(audit), rules, audit, approvals, this::proxyFor, inspector);
     this.grants =
         new NetworkGrants(
             new PortGrants(this, listeners, context.backend()), new SocketGrants(this, context));
@@ -138,18 +133,6 @@ public final class SandboxNetwork implements AutoCloseable {
     }
   }
 
-  private final class LazyInspector implements Inspector {
-    @Override
-    public boolean inspects(Endpoint to) {
-      return policy.inspects(to);
-    }
-
-    @Override
-    public Runnable take(Handover connection, Runnable onClose) throws IOException {
-      return inspector.join().take(connection, onClose);
-    }
-  }
-
   private Optional<Upstream.Proxy> proxyFor(Endpoint to, boolean plainHttp) {
     return upstream
         .get()
@@ -201,12 +184,8 @@ public final class SandboxNetwork implements AutoCloseable {
     }
     grants.sockets().close();
     approvals.close();
-    if (inspector.state() == Future.State.SUCCESS) {
-      inspector.resultNow().finishLogins();
-    }
-    gateway.drain(() -> {
-      CompletableFuture<?> _ = inspector.thenAccept(HttpInspector::release);
-    });
+    inspector.finishLogins();
+    gateway.drain(inspector::release);
     audit.logFinalTraffic();
     listeners.close();
   }

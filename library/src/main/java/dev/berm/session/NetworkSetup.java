@@ -19,8 +19,8 @@ import dev.berm.network.SshAgent;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.network.inspect.CertificateAuthority;
 import dev.berm.network.inspect.HostTrust;
-import dev.berm.network.inspect.HttpInspector;
 import dev.berm.network.inspect.InterceptionContext;
+import dev.berm.network.inspect.LazyInspector;
 import dev.berm.network.inspect.TrustStores;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.secret.GitHubGrant;
@@ -30,7 +30,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 
 /** The optional parts of a run's network: an upstream proxy, TLS interception and key agents. */
 record NetworkSetup(
@@ -126,22 +125,11 @@ record NetworkSetup(
     return warnings;
   }
 
-  /** The HTTP libraries load beside the command's own start, and only if a rule needs them. */
   SandboxNetwork start(
       Listeners listeners, GrantContext context, SecretStore store, NetworkAudit audit)
       throws IOException {
-    CompletableFuture<HttpInspector> inspector = new CompletableFuture<>();
-    if (tls.isPresent()) {
-      inspector.completeAsync(
-          () -> new HttpInspector(policy, store, audit, tls.get()),
-          task ->
-              Thread.ofPlatform()
-                  .daemon()
-                  .start(() -> {
-                    task.run();
-                    inspector.join().warmUp();
-                  }));
-    }
+    LazyInspector inspector = new LazyInspector(policy, store, audit, tls);
+    inspector.loadSoon();
     // A run that lists no host needs the proxy only if the user allows one later.
     SandboxNetwork network =
         new SandboxNetwork(

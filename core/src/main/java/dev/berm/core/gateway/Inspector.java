@@ -29,6 +29,9 @@ public interface Inspector {
 
   boolean inspects(Endpoint to);
 
+  /** Comes before each dial, so that what an interception needs can load meanwhile. */
+  void prepare(Endpoint to);
+
   /**
    * Takes the sockets over, unless it throws, and runs {@code onClose} once both are closed.
    * Returns an action that resets both from any other thread, and waits until nothing can pass.

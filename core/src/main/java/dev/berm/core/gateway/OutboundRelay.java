@@ -23,7 +23,7 @@ public record OutboundRelay(Dialer dialer, GatewayLog log, Inspector inspector) 
   void dialAndRelay(Connection connection, Endpoint to) throws IOException {
     byte[] opening =
         to.port() != 443 && dialer.mayUseProxy(to) ? firstBytes(connection.client()) : new byte[0];
-    dialer.dial(connection, to, opening.length == 0 ? to.port() == 80 : startsRequest(opening));
+    dial(connection, to, opening.length == 0 ? to.port() == 80 : startsRequest(opening));
     relay(connection, to, opening);
   }
 
@@ -41,6 +41,7 @@ public record OutboundRelay(Dialer dialer, GatewayLog log, Inspector inspector) 
 
   /** Connects to the server, or throws {@link DeniedException} if the rules forbid that. */
   public void dial(Connection connection, Endpoint to, boolean plainHttp) throws IOException {
+    inspector.prepare(to);
     dialer.dial(connection, to, plainHttp);
   }
 

@@ -1,33 +1,37 @@
 package dev.berm.network.inspect;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.BermException;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.state.HostEnvironment;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.security.KeyStore;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.util.Base64;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
-import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.TrustManager;
 import org.jspecify.annotations.Nullable;
 
-/** The certificates that this machine trusts, as they were at launch. */
+/**
+ * The certificates that this machine trusts, as they were at launch. A start only reads their
+ * files: splitting those takes 4 ms, and waits for the first connection.
+ */
 public final class HostTrust {
   /** Debian's and Arch's, Red Hat's, Fedora's from 44, openSUSE's and Alpine's. */
   static final List<FilePath> SYSTEM_BUNDLES =
@@ -46,19 +50,23 @@ public final class HostTrust {
   private static final String BEGIN = "-----BEGIN CERTIFICATE-----";
   private static final String END = "-----END CERTIFICATE-----";
 
-  private final Set<String> certificates;
-  private @Nullable TrustManagerFactory managers;
+  private final List<byte[]> contents;
+  private final Set<FilePath> files;
+  private @Nullable RootTrustManager manager;
 
-  private HostTrust(Set<String> certificates) {
-    this.certificates = certificates;
+  private HostTrust(List<byte[]> contents, Set<FilePath> files) {
+    this.contents = contents;
+    this.files = files;
   }
 
   /** As in OpenSSL: the system's, or those in SSL_CERT_DIR, and also those in SSL_CERT_FILE. */
   public static HostTrust read(HostEnvironment host) {
-    Set<String> certificates = new LinkedHashSet<>();
+    Map<FilePath, byte[]> found = new LinkedHashMap<>();
+    Consumer<FilePath> add =
+        file -> found.computeIfAbsent(ResolvedPath.real(file), HostTrust::contentOf);
     Optional<FilePath> named = host.variable("SSL_CERT_FILE").map(host.folder()::resolve);
-    named.ifPresent(file -> certificates.addAll(certificatesIn(file)));
-    if (named.isPresent() && certificates.isEmpty()) {
+    named.ifPresent(add);
+    if (named.isPresent() && !holdCertificate(found.values())) {
       throw new BermException(
           "the gateway cannot verify servers: SSL_CERT_FILE names "
               + named.get()
@@ -67,40 +75,69 @@ public final class HostTrust {
     Optional<FilePath> system = SYSTEM_BUNDLES.stream().filter(Stat::exists).findFirst();
     List<FilePath> folders = host.pathsIn("SSL_CERT_DIR");
     if (folders.isEmpty() || system.filter(file -> folders.contains(file.parent())).isPresent()) {
-      system.ifPresent(file -> certificates.addAll(certificatesIn(file)));
+      system.ifPresent(add);
     }
     for (FilePath folder : folders) {
       if (!system.map(FilePath::parent).equals(Optional.of(folder))) {
         NoFollowFiles.listIfPossible(ResolvedPath.real(folder))
-            .forEach(entry -> certificates.addAll(certificatesIn(folder.child(entry.name()))));
+            .forEach(entry -> add.accept(folder.child(entry.name())));
       }
     }
-    if (Darwin.HERE) {
-      try {
-        KeychainTrust.apply(host, certificates);
-      } catch (IOException e) {
-        throw new BermException(
-            "read the Keychain's authorities",
-            e,
-            "check that this works: security find-certificate");
-      }
+    if (!Darwin.HERE) {
+      return new HostTrust(List.copyOf(found.values()), found.keySet());
     }
-    return new HostTrust(certificates);
+    Set<String> certificates = certificatesIn(found.values());
+    try {
+      KeychainTrust.apply(host, certificates);
+    } catch (IOException e) {
+      throw new BermException(
+          "read the Keychain's authorities", e, "check that this works: security find-certificate");
+    }
+    return new HostTrust(List.of(String.join("", certificates).getBytes(ISO_8859_1)), Set.of());
   }
 
-  /** The PEM blocks of a file's certificates, and so not of any key beside them. */
-  static Set<String> certificatesIn(FilePath file) {
-    return certificatesIn(OsText.ofFile(file));
+  static byte[] contentOf(FilePath real) {
+    return NoFollowFiles.readIfPossible(real, 4 << 20);
+  }
+
+  private static boolean holdCertificate(Collection<byte[]> contents) {
+    for (byte[] content : contents) {
+      String text = new String(content, ISO_8859_1);
+      int at = text.indexOf(BEGIN);
+      if (at >= 0 && text.indexOf(END, at) > 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The PEM blocks of the certificates in some files, and so not of any key beside them. */
+  static Set<String> certificatesIn(Collection<byte[]> contents) {
+    Set<String> blocks = new LinkedHashSet<>();
+    contents.forEach(content -> blocks.addAll(certificatesIn(new String(content, ISO_8859_1))));
+    return blocks;
   }
 
   static Set<String> certificatesIn(String text) {
     Set<String> blocks = new LinkedHashSet<>();
-    for (int at = text.indexOf(BEGIN);
-        at >= 0 && text.indexOf(END, at) > 0;
-        at = text.indexOf(BEGIN, at + 1)) {
-      blocks.add(text.substring(at, text.indexOf(END, at)) + END + "\n");
+    for (int at = text.indexOf(BEGIN); at >= 0; at = text.indexOf(BEGIN, at + 1)) {
+      int end = text.indexOf(END, at);
+      if (end < 0) {
+        break;
+      }
+      blocks.add(text.substring(at, end) + END + "\n");
     }
     return blocks;
+  }
+
+  /** The DER of a block from {@link #certificatesIn}, or nothing if it is not Base64. */
+  static byte[] decode(String pem) {
+    int end = Math.max(BEGIN.length(), pem.length() - END.length() - 1);
+    try {
+      return Base64.getMimeDecoder().decode(pem.substring(BEGIN.length(), end));
+    } catch (IllegalArgumentException _) {
+      return new byte[0];
+    }
   }
 
   static String pem(Certificate certificate) throws CertificateException {
@@ -111,38 +148,32 @@ public final class HostTrust {
   static X509Certificate parse(String pem) throws CertificateException {
     return (X509Certificate)
         CertificateFactory.getInstance("X.509")
-            .generateCertificate(new ByteArrayInputStream(pem.getBytes(UTF_8)));
+            .generateCertificate(new ByteArrayInputStream(pem.getBytes(ISO_8859_1)));
   }
 
-  Set<String> certificates() {
-    return certificates;
+  List<byte[]> contents() {
+    return contents;
+  }
+
+  /** Whether {@link #contents} has the whole of the file at this real path. */
+  boolean includes(FilePath file) {
+    return files.contains(file);
+  }
+
+  boolean isEmpty() {
+    return !holdCertificate(contents);
   }
 
   public void requireRoots() throws IOException {
-    if (certificates.isEmpty()) {
+    if (isEmpty()) {
       throw new IOException(NO_ROOTS);
     }
   }
 
-  public synchronized TrustManagerFactory managers() throws IOException {
-    if (managers == null) {
-      try {
-        KeyStore store = KeyStore.getInstance("JKS");
-        store.load(null, null);
-        for (String pem : certificates) {
-          try {
-            store.setCertificateEntry("trusted-" + store.size(), parse(pem));
-          } catch (CertificateException _) {
-            // One certificate that Java cannot parse must not disable the others.
-          }
-        }
-        TrustManagerFactory made = TrustManagerFactory.getInstance("PKIX");
-        made.init(store);
-        managers = made;
-      } catch (GeneralSecurityException e) {
-        throw new IOException(e);
-      }
+  public synchronized TrustManager manager() {
+    if (manager == null) {
+      manager = new RootTrustManager(certificatesIn(contents));
     }
-    return managers;
+    return manager;
   }
 }

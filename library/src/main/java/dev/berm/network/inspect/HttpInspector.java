@@ -21,7 +21,7 @@ import java.util.concurrent.TimeUnit;
  * package loads Netty.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
-public final class HttpInspector {
+final class HttpInspector {
   static final String HTTP_1 = "http/1.1";
   static final String HTTP_2 = "h2";
   private static final int MAX_TOKEN_REQUESTS = 32;
@@ -33,7 +33,7 @@ public final class HttpInspector {
   private final EventLoopGroup loops;
   private final Semaphore tokenRequests = new Semaphore(MAX_TOKEN_REQUESTS);
 
-  public HttpInspector(
+  HttpInspector(
       EffectivePolicy policy, SecretStore store, NetworkAudit audit, InterceptionContext context) {
     this.policy = policy;
     this.store = store;
@@ -43,7 +43,7 @@ public final class HttpInspector {
   }
 
   /** Loads ahead what the first connection needs. If this fails, that connection says why. */
-  public boolean warmUp() {
+  boolean warmUp() {
     try {
       return tls.asClient(List.of(HTTP_1)).isClient();
     } catch (IOException e) {
@@ -52,7 +52,7 @@ public final class HttpInspector {
   }
 
   /** See {@link Inspector#take}. */
-  public Runnable take(Inspector.Handover connection, Runnable onClose) throws IOException {
+  Runnable take(Inspector.Handover connection, Runnable onClose) throws IOException {
     Endpoint to = connection.to();
     boolean encrypted = connection.hello().isPresent();
     List<String> offered =
@@ -86,12 +86,12 @@ public final class HttpInspector {
   }
 
   /** Waits for the token requests under way, since a lost reply ends a login. */
-  public void finishLogins() {
+  void finishLogins() {
     tokenRequests.acquireUninterruptibly(MAX_TOKEN_REQUESTS);
   }
 
   /** Ends the threads, and any connection that is left. */
-  public void release() {
+  void release() {
     loops.shutdownGracefully(0, 1, TimeUnit.SECONDS);
   }
 }

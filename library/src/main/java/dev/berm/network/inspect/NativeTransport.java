@@ -9,6 +9,8 @@ import io.netty.channel.kqueue.KQueueIoHandler;
 import io.netty.channel.kqueue.KQueueSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.internal.logging.InternalLoggerFactory;
+import io.netty.util.internal.logging.JdkLoggerFactory;
 
 /** Netty on epoll or kqueue. Unlike java.nio, these take a descriptor from another namespace. */
 final class NativeTransport {
@@ -20,7 +22,10 @@ final class NativeTransport {
   private NativeTransport() {}
 
   static EventLoopGroup newEventLoops() {
-    if (!NativeFiles.areInstalled() && System.getProperty(UNPACK_FOLDER) == null) {
+    if (NativeFiles.areInstalled()) {
+      // Netty would search every jar for SLF4J and Log4j: 25 ms. A library leaves this to its user.
+      InternalLoggerFactory.setDefaultFactory(JdkLoggerFactory.INSTANCE);
+    } else if (System.getProperty(UNPACK_FOLDER) == null) {
       System.setProperty(UNPACK_FOLDER, NativeFiles.folder()); // /tmp may be mounted noexec
     }
     return new MultiThreadIoEventLoopGroup(

@@ -37,8 +37,7 @@ final class TlsHandlers {
   synchronized SslContext asClient(List<String> protocols) throws IOException {
     SslContext context = asClient.get(protocols);
     if (context == null) {
-      SslContextBuilder builder =
-          SslContextBuilder.forClient().trustManager(tls.trust().managers());
+      SslContextBuilder builder = SslContextBuilder.forClient().trustManager(tls.trust().manager());
       context = build(builder.endpointIdentificationAlgorithm("HTTPS"), protocols);
       asClient.put(protocols, context);
     }

@@ -1,8 +1,9 @@
 package dev.berm.network.inspect;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.BermException;
+import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -20,14 +21,12 @@ import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.CRC32C;
+import java.util.zip.CRC32;
 
 /** Makes the programs inside trust the gateway's authority, besides all that they did before. */
 public final class TrustStores {
@@ -67,8 +66,8 @@ public final class TrustStores {
             .map(CertificateAuthority::folder)
             .orElseGet(() -> ResolvedPath.real(host.cacheFolder()).resolve("roots/v1"));
     this.rules = policy.files().rules();
-    Set<String> certificates = new LinkedHashSet<>(trust.certificates());
-    if (certificates.isEmpty()) {
+    List<byte[]> contents = new ArrayList<>(trust.contents());
+    if (trust.isEmpty()) {
       warnings.add(HostTrust.NO_ROOTS);
     }
     Stream<FilePath> named =
@@ -78,13 +77,15 @@ public final class TrustStores {
     Stream.concat(named, HostTrust.SYSTEM_BUNDLES.stream())
         .map(ResolvedPath::real)
         .distinct()
-        .filter(file -> rules.mayRead(file).allowed())
-        .forEach(file -> certificates.addAll(HostTrust.certificatesIn(file)));
-    authority.map(CertificateAuthority::certificate).ifPresent(certificates::add);
-    byte[] bundle = String.join("", certificates).getBytes(UTF_8);
+        .filter(file -> !trust.includes(file) && Stat.exists(file) && rules.mayRead(file).allowed())
+        .forEach(file -> contents.add(HostTrust.contentOf(file)));
+    authority.ifPresent(own -> contents.add(own.certificate().getBytes(ISO_8859_1)));
     try {
       NoFollowFiles.makeFolders(cache);
-      FilePath cachedBundle = cached(bundle, () -> bundle);
+      FilePath cachedBundle =
+          cached(
+              "bundle-" + checksum(contents),
+              () -> String.join("", HostTrust.certificatesIn(contents)).getBytes(ISO_8859_1));
       mounts.add(Mount.own(Mount.Kind.OWN_FILE, BUNDLE, cachedBundle, REASON));
       replaceable(HostTrust.SYSTEM_BUNDLES.stream())
           .forEach(file -> mounts.add(Mount.own(Mount.Kind.OWN_FILE, file, cachedBundle, REASON)));
@@ -124,13 +125,18 @@ public final class TrustStores {
         host.linuxSearchPath(host.home()).stream()
             .map(folder -> ResolvedPath.real(folder.child("java")).resolve("../.."));
     return Stream.of(installed, onPath, host.variable("JAVA_HOME").map(FilePath::of).stream())
-        .flatMap(homes -> homes);
+        .flatMap(homes -> homes)
+        .map(ResolvedPath::real)
+        .distinct();
   }
 
   private void addToJava(FilePath store, CertificateAuthority authority) {
     try {
-      byte[] original = NoFollowFiles.readOrEmpty(store, 16 << 20);
-      FilePath extended = cached(original, () -> extended(original, authority));
+      // Named by inode and ctime, since reading each JDK's store would cost a start 1 ms.
+      Stat stat = Stat.of(store).orElseThrow(() -> new Errno(Errno.ENOENT));
+      String name = "java-" + stat.inode() + "-" + stat.changed() + "-" + stat.size();
+      FilePath extended =
+          cached(name, () -> extended(NoFollowFiles.readOrEmpty(store, 16 << 20), authority));
       mounts.add(Mount.own(Mount.Kind.OWN_FILE, store, extended, REASON));
     } catch (IOException e) {
       String reason = BermException.reason(e);
@@ -163,11 +169,18 @@ public final class TrustStores {
     byte[] make() throws IOException;
   }
 
-  /** The file derived from an input. It is made only if no earlier run has cached it. */
-  private FilePath cached(byte[] input, Maker maker) throws IOException {
-    CRC32C checksum = new CRC32C();
-    checksum.update(input);
-    String name = "store-" + input.length + "-" + Long.toHexString(checksum.getValue());
+  private static String checksum(List<byte[]> contents) {
+    CRC32 checksum = new CRC32();
+    long length = 0;
+    for (byte[] content : contents) {
+      checksum.update(content);
+      length += content.length;
+    }
+    return length + "-" + Long.toHexString(checksum.getValue());
+  }
+
+  /** A file whose name stands for its inputs. It is made only if no earlier run has cached it. */
+  private FilePath cached(String name, Maker maker) throws IOException {
     FilePath file = cache.child(name);
     try (Fd lock = NoFollowFiles.open(cache)) {
       lock.lock(); // replacing the file would take it from a run that is about to mount it
