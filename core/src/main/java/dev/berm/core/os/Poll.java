@@ -28,15 +28,15 @@ public final class Poll {
     try (NativeMemory memory = new NativeMemory()) {
       long[] entries = new long[events.length]; // struct pollfd, little-endian
       for (int i = 0; i < events.length; i++) {
-        entries[i] =
-            (long) events[i] << 32 | (events[i] == 0 ? -1 : fds.get(i).number()) & 0xffffffffL;
+        int fd = events[i] == 0 ? -1 : fds.get(i).number();
+        entries[i] = (long) events[i] << 32 | (fd & 0xffffffffL);
       }
       NativeMemory.Block table = memory.longs(entries);
       Libc.POLL.call(table.address(), events.length, millis);
       byte[] results = table.copy(0, 8 * events.length);
       int[] happened = new int[events.length];
       for (int i = 0; i < events.length; i++) {
-        happened[i] = results[8 * i + 6] & 0xff | results[8 * i + 7] << 8;
+        happened[i] = (results[8 * i + 6] & 0xff) | results[8 * i + 7] << 8;
       }
       return happened;
     }

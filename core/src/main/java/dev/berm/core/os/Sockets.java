@@ -45,7 +45,7 @@ public final class Sockets {
   private static InetSocketAddress decode(NativeMemory.Block block) throws IOException {
     byte[] head = block.copy(0, 4);
     byte[] address = head[0] == INET ? block.copy(4, 4) : block.copy(8, 16);
-    int port = (head[2] & 0xff) << 8 | head[3] & 0xff;
+    int port = (head[2] & 0xff) << 8 | (head[3] & 0xff);
     return new InetSocketAddress(InetAddress.getByAddress(address), port);
   }
 
