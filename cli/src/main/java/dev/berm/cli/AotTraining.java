@@ -104,12 +104,16 @@ public final class AotTraining {
         List.of(".git/HEAD", ".git/index", ".git/objects/a", ".git/hooks/a", ".env", "a.pem")) {
       write(project.resolve(name), "");
     }
-    write(project.resolve(".git/config"), "[core]\n\tbare = false\n");
+    write(
+        project.resolve(".git/config"),
+        "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = https://berm.invalid/a\n");
     write(home.child(".gitconfig"), "[user]\n\tname = Berm\n");
     write(project.child("pom.xml"), "");
     write(project.child("package.json"), "{}");
     write(home.resolve(".m2/repository/a"), "");
-    write(home.resolve(".m2/settings.xml"), "<settings/>");
+    write(
+        home.resolve(".m2/settings.xml"),
+        "<settings><mirrors><mirror><url>https://berm.invalid</url></mirror></mirrors></settings>");
   }
 
   private static void fillSetup(FilePath project, FilePath home) throws IOException {

@@ -96,11 +96,13 @@ record ProjectIdentity(String folder, String git, String origin, String commit) 
     }
   }
 
-  /** Plain lines, since every launch reads it, and JSON's parser is slow to load. */
+  /** A repository with no commit gets here at each launch, where replacing the file costs 2 ms. */
   void write(FilePath file) throws IOException {
     String text =
         "folder " + folder + "\ngit " + git + "\norigin " + origin + "\ncommit " + commit + "\n";
-    NoFollowFiles.replace(file, out -> out.write(OsText.encode(text)));
+    if (!text.equals(OsText.ofFile(file))) {
+      NoFollowFiles.replace(file, OsText.encode(text));
+    }
   }
 
   static Optional<ProjectIdentity> read(FilePath file) {

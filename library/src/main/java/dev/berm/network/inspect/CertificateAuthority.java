@@ -26,7 +26,6 @@ import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.Base64;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -55,7 +54,8 @@ public final class CertificateAuthority {
   }
 
   public static CertificateAuthority of(HostEnvironment host, List<HostPattern> patterns) {
-    Set<HostName> hosts = new TreeSet<>(Comparator.comparing(HostName::toString));
+    // Comparator.comparing would make a class that the AOT cache cannot hold, which costs 2 ms.
+    Set<HostName> hosts = new TreeSet<>((a, b) -> a.toString().compareTo(b.toString()));
     patterns.forEach(pattern -> hosts.addAll(aliases(pattern.base().host())));
     FilePath all = ResolvedPath.real(host.cacheFolder()).resolve("authorities/v1");
     long month = System.currentTimeMillis() / MONTH_MILLIS;
