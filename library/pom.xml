@@ -11,6 +11,11 @@
   <name>Berm library</name>
   <description>Runs commands and agent tools in a sandbox</description>
 
+  <properties>
+    <!-- scripts/install sets it, to leave the native programs out of the jar. -->
+    <berm.excluded>nothing</berm.excluded>
+  </properties>
+
   <dependencies>
     <!-- Its classes are copied into this jar, so that users get one artifact and one module. -->
     <dependency>
@@ -83,11 +88,6 @@
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcpkix-jdk18on</artifactId>
-      <version>1.87</version>
-    </dependency>
-    <dependency>
       <groupId>org.eclipse.jgit</groupId>
       <artifactId>org.eclipse.jgit</artifactId>
       <version>7.8.1.202611041320-r</version>
@@ -122,6 +122,9 @@
     <resources>
       <resource>
         <directory>../core/target/classes</directory>
+        <excludes>
+          <exclude>${berm.excluded}</exclude>
+        </excludes>
       </resource>
       <resource>
         <directory>src/main/resources</directory>

@@ -23,8 +23,6 @@ module dev.berm {
   requires io.netty.transport.kqueue.osx.aarch_64;
   requires io.netty.transport.kqueue.osx.x86_64;
   requires io.netty.transport.unix.common;
-  requires org.bouncycastle.pkix;
-  requires org.bouncycastle.provider;
   requires org.eclipse.jgit;
   requires org.tomlj;
 }

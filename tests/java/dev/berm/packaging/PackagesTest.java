@@ -88,6 +88,26 @@ class PackagesTest extends KernelFixture {
         .contains("org.tomlj.Toml source: shared objects file (top)\n");
   }
 
+  /** The installer leaves out most of the JDK's modules, and much of each large library. */
+  @Test
+  void everyClassThatBermsCodeNamesIsInstalled() throws Exception {
+    env.putAll(Map.of("JDK", System.getProperty("java.home"), "LIB", TOOLS + "/lib/berm"));
+    unconfined(
+            "for jar in $LIB/berm*.jar $LIB/server/berm*.jar; do $JDK/bin/jar xf $jar dev || exit; done")
+        .ok();
+    List<String> modules =
+        unconfined("$LIB/runtime/bin/java --list-modules | cut -d@ -f1").ok().lines().toList();
+    List<String> sources =
+        unconfined(
+                "$JDK/bin/jdeps --multi-release base -summary -cp \"$LIB/*:$LIB/server/*\" dev | sed -n 's/^dev -> //p'")
+            .ok()
+            .lines()
+            .toList();
+    assertThat(sources)
+        .contains("java.base")
+        .allMatch(source -> modules.contains(source) || source.endsWith(".jar"));
+  }
+
   @Test
   void theManPageHasEveryCommandAndNoFault() throws Exception {
     CommandResult page =
