@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the syntax tree of a text under the text's hash, so that a start need not load a parser.
- * That saves the everyday start 45 ms. What a tree means, and whether it is trusted, is decided
- * afresh each time.
+ * That saves the everyday start 45 ms for TOML and 20 ms for XML. What a tree means, and whether it
+ * is trusted, is decided afresh each time.
  *
  * <p>An entry is 16-bit numbers and a checksum. It gives each name and value as a position in the
  * text, and so holds no copy of a password. A text with a value that it does not spell literally,
@@ -74,7 +74,7 @@ public final class ParseCache {
   }
 
   /** The parser must depend on nothing but the text. Nothing is stored if it throws. */
-  SyntaxNode tree(String format, String text, Function<String, SyntaxNode> parser) {
+  public SyntaxNode tree(String format, String text, Function<String, SyntaxNode> parser) {
     if (text.isEmpty()) {
       return new SyntaxNode(SyntaxNode.Kind.TABLE, "", 0, "", List.of());
     }

@@ -1,16 +1,14 @@
 package dev.berm.network.inspect;
 
-import dev.berm.config.SyntaxNode;
-import dev.berm.config.XmlParser;
 import dev.berm.core.os.Digest;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OsText;
 import dev.berm.os.Keychain;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.security.cert.CertificateException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -18,6 +16,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import javax.xml.parsers.DocumentBuilderFactory;
+import javax.xml.parsers.ParserConfigurationException;
+import org.w3c.dom.Element;
+import org.w3c.dom.Node;
+import org.xml.sax.SAXException;
 
 /**
  * The authorities that macOS has been told to trust or distrust for TLS, such as a company's. Being
@@ -65,14 +68,21 @@ final class KeychainTrust {
 
   /** By each certificate's SHA-1. */
   private static Map<String, Boolean> verdictsIn(FilePath plist) throws IOException {
-    SyntaxNode root = XmlParser.parse(OsText.ofFile(plist), "the list of trust settings");
+    Element root;
+    try {
+      DocumentBuilderFactory factory = DocumentBuilderFactory.newDefaultInstance();
+      factory.setFeature("http://apache.org/xml/features/nonvalidating/load-external-dtd", false);
+      root = factory.newDocumentBuilder().parse(plist.nio().toFile()).getDocumentElement();
+    } catch (SAXException | ParserConfigurationException e) {
+      throw new IOException("its trust settings are not a property list", e);
+    }
     Map<String, Boolean> verdicts = new HashMap<>();
-    for (SyntaxNode top : root.children()) {
-      SyntaxNode list = entries(top).get("trustList");
-      for (Map.Entry<String, SyntaxNode> entry :
-          (list == null ? Map.<String, SyntaxNode>of() : entries(list)).entrySet()) {
-        SyntaxNode settings = entries(entry.getValue()).get("trustSettings");
-        verdictOf(settings == null ? List.of() : settings.children())
+    for (Element top : children(root)) {
+      Element list = entries(top).get("trustList");
+      for (Map.Entry<String, Element> entry :
+          (list == null ? Map.<String, Element>of() : entries(list)).entrySet()) {
+        Element settings = entries(entry.getValue()).get("trustSettings");
+        verdictOf(settings == null ? List.of() : children(settings))
             .ifPresent(verdict -> verdicts.put(entry.getKey().toLowerCase(Locale.ROOT), verdict));
       }
     }
@@ -80,10 +90,11 @@ final class KeychainTrust {
   }
 
   /** No setting means trust for every purpose. Otherwise the first that covers all of TLS holds. */
-  private static Optional<Boolean> verdictOf(List<SyntaxNode> settings) {
-    for (SyntaxNode setting : settings) {
+  private static Optional<Boolean> verdictOf(List<Element> settings) {
+    for (Element setting : settings) {
       Map<String, String> values = new HashMap<>();
-      entries(setting).forEach((key, value) -> values.put(key.replace(PREFIX, ""), value.text()));
+      entries(setting)
+          .forEach((key, value) -> values.put(key.replace(PREFIX, ""), value.getTextContent()));
       String result = values.getOrDefault("Result", "1");
       if ((!values.containsKey("Policy") || "sslServer".equals(values.get("PolicyName")))
           && !values.containsKey("PolicyString") // one host alone
@@ -95,12 +106,22 @@ final class KeychainTrust {
     return settings.isEmpty() ? Optional.of(true) : Optional.empty();
   }
 
-  private static Map<String, SyntaxNode> entries(SyntaxNode dict) {
-    Map<String, SyntaxNode> entries = new HashMap<>();
-    List<SyntaxNode> children = dict.children();
+  private static Map<String, Element> entries(Element dict) {
+    Map<String, Element> entries = new HashMap<>();
+    List<Element> children = children(dict);
     for (int i = 0; i + 1 < children.size(); i += 2) {
-      entries.put(children.get(i).text(), children.get(i + 1));
+      entries.put(children.get(i).getTextContent(), children.get(i + 1));
     }
     return entries;
+  }
+
+  private static List<Element> children(Element parent) {
+    List<Element> children = new ArrayList<>();
+    for (Node node = parent.getFirstChild(); node != null; node = node.getNextSibling()) {
+      if (node instanceof Element child) {
+        children.add(child);
+      }
+    }
+    return children;
   }
 }

@@ -56,7 +56,7 @@ record HostConfigReader(
 
   /** The root element, which is empty if there is no such file. */
   Xml xml(FilePath file) {
-    return Xml.parse(text(file), name(file));
+    return Xml.parse(text(file), name(file), trees);
   }
 
   String name(FilePath file) {

@@ -184,7 +184,7 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
         try (ZipFile jar = new ZipFile(lib.child(entry.name()).toString())) {
           ZipEntry pom = jar.getEntry("org/apache/maven/model/pom-4.0.0.xml");
           byte[] text = pom == null ? new byte[0] : jar.getInputStream(pom).readAllBytes();
-          Xml project = Xml.parse(new String(text, UTF_8), entry.name());
+          Xml project = Xml.parse(new String(text, UTF_8), entry.name(), user.trees());
           String url = project.text("repositories/repository/url");
           if (!url.isEmpty()) {
             return url;

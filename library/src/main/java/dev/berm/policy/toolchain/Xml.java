@@ -1,21 +1,15 @@
 package dev.berm.policy.toolchain;
 
+import dev.berm.config.ParseCache;
 import dev.berm.config.SyntaxNode;
-import dev.berm.config.XmlParser;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
 /** An element of one of Maven's files. */
 record Xml(SyntaxNode element) {
 
-  /** A blank text gives an empty element. */
-  static Xml parse(String text, String source) {
-    try {
-      return new Xml(XmlParser.parse(text.isBlank() ? "<empty/>" : text, source));
-    } catch (IOException e) {
-      throw new IllegalArgumentException(e.getMessage() + "; correct it", e);
-    }
+  static Xml parse(String text, String source, ParseCache cache) {
+    return new Xml(cache.tree("xml", text.strip(), same -> XmlParser.parse(same, source)));
   }
 
   /** The elements at a path of names beneath this one. */
