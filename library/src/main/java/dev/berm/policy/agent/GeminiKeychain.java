@@ -15,6 +15,7 @@ import java.util.Optional;
 import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
+import org.bouncycastle.crypto.generators.SCrypt;
 
 /** The file in which Gemini CLI keeps a typed key where there is no keyring. */
 final class GeminiKeychain {
@@ -31,7 +32,7 @@ final class GeminiKeychain {
         throw new IOException("its format is not known");
       }
       byte[] salt = (machine + "-" + user + "-gemini-cli").getBytes(UTF_8);
-      byte[] key = Scrypt.derive("gemini-cli-oauth".getBytes(UTF_8), salt);
+      byte[] key = SCrypt.generate("gemini-cli-oauth".getBytes(UTF_8), salt, 1 << 14, 8, 1, 32);
       Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
       GCMParameterSpec nonce = new GCMParameterSpec(128, parts.get(0));
       cipher.init(Cipher.DECRYPT_MODE, new SecretKeySpec(key, "AES"), nonce);

@@ -1,6 +1,5 @@
 package dev.berm.policy.agent;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -13,13 +12,6 @@ class GeminiKeychainTest {
           + "a91098e03553156c9c3f11ce25f8e2ec0338203eb9277855a43c71af3dc2a4670e3bbbf1cb3d5a72"
           + "1767e48c36165e90f82a63b2082e0c85669549caadb4200b56f9499a8d87f128e5fd556cdae034e3"
           + "4e1ddec26ed875a679328cfc6ce5";
-
-  @Test
-  void scryptGivesTheKeyOfRfc7914() throws Exception {
-    assertThat(Scrypt.derive("pleaseletmein".getBytes(UTF_8), "SodiumChloride".getBytes(UTF_8)))
-        .asHexString()
-        .isEqualToIgnoringCase("7023bdcb3afd7348461c06cd81fd38ebfda8fbba904f8e3ea9b543f6545da1f2");
-  }
 
   @Test
   void aFileOpensOnlyOnItsMachine() throws Exception {
