@@ -78,8 +78,7 @@ void activate_on_connection(const char *path, char **command) {
   snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
   signal(SIGPIPE, SIG_IGN);
   int listener = socket(AF_UNIX, SOCK_STREAM, 0);
-  // A container that mounts the socket may run as any user.
-  if (bind(listener, (struct sockaddr *)&address, sizeof address) < 0 || chmod(path, 0666) < 0 ||
+  if (bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
       listen(listener, SOMAXCONN) < 0 || dprintf(STDOUT_FILENO, "\n") < 0) {
     return;
   }

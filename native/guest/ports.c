@@ -5,10 +5,13 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 
-enum { DNS_PORT = 53, CONNECT_MS = 1000, SO_ORIGINAL_DST = 80 };
+enum { ADDRESS_SIZE = 6, DNS_PORT = 53, CONNECT_MS = 1000, SO_ORIGINAL_DST = 80 };
 
 static const int ON = 1;
 
@@ -20,7 +23,28 @@ static struct sockaddr_in address_in(const struct packet *packet) {
   return address;
 }
 
+// Any longer content is the path of a Unix socket.
+static struct sockaddr_un path_in(const struct packet *packet) {
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  snprintf(address.sun_path, sizeof address.sun_path, "%.*s", (int)packet->size, packet->content);
+  return address;
+}
+
+static int listening_at(struct sockaddr_un address) {
+  int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  // A container that mounts the socket may run as any user.
+  if (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+      chmod(address.sun_path, 0666) < 0 || listen(fd, SOMAXCONN) < 0) {
+    close_fd(&fd);
+  }
+  return fd;
+}
+
 void listen_for_host(const struct packet *packet) {
+  if (packet->size > ADDRESS_SIZE) {
+    add_stream(packet->stream, LISTENER, listening_at(path_in(packet)));
+    return;
+  }
   struct sockaddr_in address = address_in(packet);
   bool names = ntohs(address.sin_port) == DNS_PORT;
   int fd = socket(AF_INET, (names ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC, 0);
@@ -48,6 +72,11 @@ static int connected(const void *address, socklen_t size) {
 
 // A development server on "localhost" may listen on IPv4 or on IPv6.
 void connect_for_host(const struct packet *packet) {
+  if (packet->size > ADDRESS_SIZE) {
+    struct sockaddr_un path = path_in(packet);
+    add_stream(packet->stream, CONNECTION, connected(&path, sizeof path));
+    return;
+  }
   struct sockaddr_in four = address_in(packet);
   struct sockaddr_in6 six = {
       .sin6_family = AF_INET6, .sin6_port = four.sin_port, .sin6_addr = IN6ADDR_LOOPBACK_INIT};

@@ -142,6 +142,7 @@ public class QemuContainers extends EngineFixture {
     String script =
         """
         docker ps -aq
+        docker run --rm built sh -c 'exit 7'; echo "status $?"
         docker run --rm -v kept:/kept built sh -c 'cat /got; echo; cat /kept/file; echo; cat /kept/last'
         docker run --rm built sh -c 'for i in $(seq 300); do sleep 900 & done' 2>&1 | grep -o "can't fork"
         echo limited
@@ -154,6 +155,7 @@ public class QemuContainers extends EngineFixture {
     assertThat(result.out().lines())
         .as(result.err())
         .containsExactly(
+            "status 7",
             "GET /build",
             "GET /privileged",
             "stopped",

@@ -15,9 +15,9 @@ import org.jspecify.annotations.Nullable;
  * for a container's removal, so "docker run --rm" and "compose run --rm" would pass a failing test.
  * The true code is in podman's events. No protection rests on this.
  */
-final class ExitCodeRepair {
+public final class ExitCodeRepair {
   /** Opens another blocking connection to the engine. */
-  interface Connector {
+  public interface Connector {
     Fd connect() throws IOException;
   }
 
@@ -36,12 +36,12 @@ final class ExitCodeRepair {
   /** The container for whose removal the client waits. */
   private @Nullable String awaited;
 
-  ExitCodeRepair(Connector engine) {
+  public ExitCodeRepair(Connector engine) {
     this.engine = engine;
   }
 
   /** Takes non-blocking sockets. */
-  void relay(Fd client, Fd server) throws IOException {
+  public void relay(Fd client, Fd server) throws IOException {
     Splice.StreamFilter requests =
         new Splice.StreamFilter() {
           @Override

@@ -9,7 +9,9 @@ import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.ResourceLimiter;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
@@ -21,6 +23,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -97,6 +100,16 @@ public final class Guest {
   /** From now on, names resolve to the gateway's fake IPs, which the guest must redirect. */
   public void useRedirectPort() {
     launch.demultiplexer.forwarder.useRedirectPort();
+  }
+
+  /** Makes a Unix socket in the guest. The handler owns each connection, on a thread of its own. */
+  public void listen(FilePath socket, Consumer<Fd> handler) throws IOException {
+    launch.demultiplexer.forwarder.listen(socket, handler);
+  }
+
+  /** Returns a blocking connection to a Unix socket in the guest. If refused, it ends at once. */
+  public Fd connect(FilePath socket) throws IOException {
+    return launch.demultiplexer.forwarder.connect(OsText.encode(socket.toString()), true);
   }
 
   /** The image's variables, without the user's proxies, which engines add with passwords. */

@@ -32,7 +32,7 @@ final class MuxFraming {
     /** A terminal's settings. */
     MODES,
     SIZE,
-    /** Listens at an address and port of the guest's loopback. */
+    /** Listens at an address and port of the guest's loopback, or at a Unix socket's path. */
     LISTEN,
     CONNECT,
     /** The guest has opened a stream, for a connection: the listener, then SO_ORIGINAL_DST. */

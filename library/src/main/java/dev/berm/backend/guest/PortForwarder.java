@@ -3,6 +3,8 @@ package dev.berm.backend.guest;
 import dev.berm.core.gateway.Listener;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.ScmRights;
 import dev.berm.core.os.Sockets;
@@ -20,6 +22,7 @@ import java.util.Map;
 import java.util.SequencedMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +44,7 @@ final class PortForwarder implements SandboxLocalhost {
 
   private final Demultiplexer demultiplexer;
   private final Map<Integer, InetSocketAddress> listeners = new ConcurrentHashMap<>();
+  private final Map<Integer, Consumer<Fd>> unixListeners = new ConcurrentHashMap<>();
   private final SequencedMap<InetSocketAddress, Integer> fakeIpListeners = new LinkedHashMap<>();
   private final Semaphore lookups = new Semaphore(MAX_LOOKUPS);
   private volatile @Nullable LoopbackListener listener;
@@ -78,7 +82,18 @@ final class PortForwarder implements SandboxLocalhost {
     return listeners.containsValue(new InetSocketAddress(LOCALHOST, port));
   }
 
+  void listen(FilePath socket, Consumer<Fd> handler) throws IOException {
+    int number = demultiplexer.newNumbers(1);
+    unixListeners.put(number, handler);
+    demultiplexer.framing.send(number, MuxFraming.Type.LISTEN, OsText.encode(socket.toString()));
+    awaitGuest();
+    if (!unixListeners.containsKey(number)) {
+      throw new IOException("no socket can be made there");
+    }
+  }
+
   void closed(int number) {
+    unixListeners.remove(number);
     listeners.remove(number);
   }
 
@@ -127,13 +142,18 @@ final class PortForwarder implements SandboxLocalhost {
 
   @Override
   public Fd connect(int port) throws IOException {
+    return connect(encode(LOCALHOST.getAddress(), port), false);
+  }
+
+  Fd connect(byte[] address, boolean blocking) throws IOException {
     Fd.Pair ends = ScmRights.socketPair();
     try {
-      ends.first().setNonBlocking();
+      if (!blocking) {
+        ends.first().setNonBlocking();
+      }
       MuxStream stream =
           demultiplexer.open(demultiplexer.newNumbers(1), MuxStream.Kind.CONNECTION, ends.second());
-      demultiplexer.framing.send(
-          stream.number(), MuxFraming.Type.CONNECT, encode(LOCALHOST.getAddress(), port));
+      demultiplexer.framing.send(stream.number(), MuxFraming.Type.CONNECT, address);
       stream.start();
       return ends.first();
     } catch (IOException e) {
@@ -148,18 +168,21 @@ final class PortForwarder implements SandboxLocalhost {
       throw new IOException("the guest has opened a stream that it may not open");
     }
     if (packet.type() == MuxFraming.Type.ACCEPTED) {
-      accept(gateway, packet.stream(), destinationOf(packet.content()));
+      accept(gateway, packet.stream(), packet.content());
     } else if (packet.content().length > SOCKADDR_SIZE && lookups.tryAcquire()) {
       demultiplexer.spawn(() -> lookUp(gateway, packet));
     }
   }
 
-  private @Nullable InetSocketAddress destinationOf(byte[] accepted) throws IOException {
+  private static int listenerOf(byte[] accepted) throws IOException {
     if (accepted.length != 4 + SOCKADDR_SIZE) {
       throw new IOException("the guest has named no listener");
     }
-    InetSocketAddress listened =
-        listeners.get(ByteBuffer.wrap(accepted).order(ByteOrder.nativeOrder()).getInt());
+    return ByteBuffer.wrap(accepted).order(ByteOrder.nativeOrder()).getInt();
+  }
+
+  private @Nullable InetSocketAddress destinationOf(byte[] accepted) throws IOException {
+    InetSocketAddress listened = listeners.get(listenerOf(accepted));
     if (!REDIRECT.equals(listened)) {
       return listened;
     }
@@ -171,8 +194,15 @@ final class PortForwarder implements SandboxLocalhost {
         InetAddress.getByAddress(ip), ByteBuffer.wrap(accepted).getChar(6));
   }
 
-  private void accept(LoopbackListener gateway, int number, @Nullable InetSocketAddress destination)
-      throws IOException {
+  private void accept(LoopbackListener gateway, int number, byte[] accepted) throws IOException {
+    Consumer<Fd> handler = unixListeners.get(listenerOf(accepted));
+    if (handler != null) {
+      Fd.Pair ends = ScmRights.socketPair();
+      demultiplexer.spawn(() -> handler.accept(ends.first()));
+      demultiplexer.open(number, MuxStream.Kind.CONNECTION, ends.second()).start();
+      return;
+    }
+    InetSocketAddress destination = destinationOf(accepted);
     Fd connection;
     try {
       if (destination == null) {

@@ -8,6 +8,7 @@ import dev.berm.backend.Reaper;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.engine.EngineStore;
+import dev.berm.backend.engine.ExitCodeRepair;
 import dev.berm.backend.engine.PodmanSettings;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestMounts;
@@ -58,6 +59,9 @@ final class VmContainerEngine implements AutoCloseable {
           FilePath.of("/run/docker.sock"));
   private static final int MAX_LINE = 2000;
 
+  /** Podman's own socket. Clients reach it through {@link #relay}. */
+  private static final FilePath ENGINE_SOCKET = FilePath.of("/run/engine.sock");
+
   private final List<String> notices = new ArrayList<>();
   private final EngineStore store;
   private @Nullable Reaper reaper;
@@ -99,7 +103,7 @@ final class VmContainerEngine implements AutoCloseable {
       Guest guest, Plan plan, RunningSandbox sandbox, AuditLog log, Diagnostics diagnostics) {
     notices.forEach(diagnostics::report);
     List<String> command = new ArrayList<>(List.of(Guest.INIT.toString(), "activate"));
-    command.addAll(List.of(PODMAN.socket().toString(), "/bin/sh", SCRIPT.toString()));
+    command.addAll(List.of(ENGINE_SOCKET.toString(), "/bin/sh", SCRIPT.toString()));
     command.add(String.valueOf(guest.openRedirectPort()));
     command.addAll(List.of(STORE.toString(), PODMAN.run().toString()));
     for (FilePath path : Qemu.shared(plan)) {
@@ -127,11 +131,23 @@ final class VmContainerEngine implements AutoCloseable {
       if (!failure.isEmpty()) {
         throw new IOException(failure);
       }
+      guest.listen(PODMAN.socket(), client -> relay(client, guest));
       follower =
           Thread.ofPlatform().daemon().start(() -> follow(ends.first(), guest, log, diagnostics));
     } catch (IOException e) {
       throw new BermException(
           "listen at " + PODMAN.socket() + " in the guest", e, "grant no path above it");
+    }
+  }
+
+  private static void relay(Fd client, Guest guest) {
+    try (client;
+        Fd server = guest.connect(ENGINE_SOCKET)) {
+      client.setNonBlocking();
+      server.setNonBlocking();
+      new ExitCodeRepair(() -> guest.connect(ENGINE_SOCKET)).relay(client, server);
+    } catch (IOException _) {
+      // One side has hung up, and closing tells the other.
     }
   }
 
