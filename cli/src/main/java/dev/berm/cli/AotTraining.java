@@ -5,9 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.api.Policy;
 import dev.berm.api.Sandbox;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
@@ -22,6 +26,9 @@ import java.util.List;
  * use. Against one cache with every class, this saves a plain start 50 ms and 28 MiB.
  */
 public final class AotTraining {
+  private static final String IN_REPOSITORY = "run --project ../repository --timeout 20s ";
+  private static final String COMMIT =
+      "-- git -c user.name=a -c user.email=a commit -q --allow-empty -m a";
 
   private AotTraining() {}
 
@@ -33,7 +40,7 @@ public final class AotTraining {
     HostEnvironment host = HostEnvironment.current();
     switch (args[0]) {
       case "home" -> prepareHome(host);
-      case "first" -> startAsEveryDay();
+      case "first" -> startAsEveryDay(host);
       default -> doTheRest(host);
     }
     // The JVM writes the cache now. System.exit would first load the logging classes into it.
@@ -45,6 +52,10 @@ public final class AotTraining {
     fillProject(host.folder(), host.home());
     fillSetup(host.folder(), host.home());
     write(host.home().resolve("plain/file"), "");
+    write(host.home().resolve("repository/file"), "");
+    for (String command : List.of("-- git init -q", "-- git add file", COMMIT)) {
+      launch(IN_REPOSITORY + command);
+    }
     launch("init");
     for (int time = 0; time < 2; time++) {
       launch("run --profile claude -- true");
@@ -52,14 +63,24 @@ public final class AotTraining {
     }
   }
 
-  private static void startAsEveryDay() {
+  /** The first lambda that is not linked here costs a start some milliseconds. */
+  private static void startAsEveryDay(HostEnvironment host) throws IOException {
     Main.begin();
-    launch("run --project ../plain --allow-host berm.invalid -- true");
     launch("run --project ../plain --backend landlock -- true");
-    // A run with a network would load Netty, beside the command. These two cover the rest of it.
+    launch("run --project ../repository --allow-host berm.invalid -- true");
+    launch(IN_REPOSITORY + "-- cp .git/HEAD file");
+    // An agent's run with a network may load Netty. A plan and a run without cover the rest of it.
     launch("plan --profile claude");
     launch("run --profile claude --network none -- true");
     launch("run --profile codex --network none -- true");
+
+    NoFollowDirs.remove(host.home().resolve(".claude/.credentials.json"));
+    try (Fd terminal = NoFollowFiles.open(ResolvedPath.real(FilePath.of("/dev/ptmx")))) {
+      Fd.standard(0).redirect(terminal);
+    } catch (Errno e) {
+      System.err.println(e.getMessage());
+    }
+    launch("run --profile claude --network none --timeout 20s -- true");
   }
 
   private static void doTheRest(HostEnvironment host) throws IOException {
@@ -74,7 +95,8 @@ public final class AotTraining {
     launch("run --timeout 20s -- rm new");
     List.of("diff --stat", "undo").forEach(AotTraining::launch);
     grantLive(host);
-    useWorkTree(host);
+    launch(IN_REPOSITORY + COMMIT);
+    launch(IN_REPOSITORY + "--worktree a " + COMMIT);
   }
 
   private static void grantLive(HostEnvironment host) throws IOException {
@@ -84,15 +106,6 @@ public final class AotTraining {
     } catch (BermException e) {
       System.err.println(e.getMessage());
     }
-  }
-
-  private static void useWorkTree(HostEnvironment host) throws IOException {
-    write(host.home().resolve("repository/file"), "");
-    String run = "run --project ../repository --timeout 20s ";
-    String commit = "-- git -c user.name=a -c user.email=a commit -q --allow-empty -m a";
-    launch(run + "-- git init -q");
-    launch(run + commit);
-    launch(run + "--worktree a " + commit);
   }
 
   private static void launch(String line) {
