@@ -1,4 +1,4 @@
-// Starts bubblewrap and the mount helper while the JVM boots, which saves a start 5 ms. Neither
+// Starts bubblewrap and the mount helper while the JVM boots, which saves a start 7 ms. Neither
 // gets a path or a rule before the JVM has taken them over. NamespacePrefork.java is the other end.
 #pragma once
 

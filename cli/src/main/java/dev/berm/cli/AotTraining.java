@@ -41,6 +41,7 @@ public final class AotTraining {
     switch (args[0]) {
       case "home" -> prepareHome(host);
       case "first" -> startAsEveryDay(host);
+      case "server" -> TlsTraining.serve(host);
       default -> doTheRest(host);
     }
     // The JVM writes the cache now. System.exit would first load the logging classes into it.

@@ -128,8 +128,9 @@ public final class ForegroundClient implements AutoCloseable {
     }
     // On SIGQUIT, the JVM would print its threads to the command's output. A launcher relays a
     // typed Ctrl-\, and after any other SIGQUIT its death kills this JVM by PR_SET_PDEATHSIG.
+    Runnable ignore = () -> {}; // here, so that the training, which has no launcher, links it
     if (child == null && terminal != null && !Darwin.HERE) {
-      Signal.QUIT.handle(() -> {});
+      Signal.QUIT.handle(ignore);
     } else {
       Signal.QUIT.reset();
     }
