@@ -88,6 +88,14 @@ class PackagesTest extends KernelFixture {
         .contains("org.tomlj.Toml source: shared objects file (top)\n");
   }
 
+  /** The aim is 100. This holds what has been reached. */
+  @Test
+  void anInstallationTakesAtMost110Megabytes() throws Exception {
+    String total =
+        unconfined("cd " + TOOLS + " && du -cs -B1 bin lib share").ok().lines().toList().getLast();
+    assertThat(Long.parseLong(total.split("\t", 2)[0])).isLessThanOrEqualTo(110_000_000);
+  }
+
   /** The installer leaves out most of the JDK's modules, and much of each large library. */
   @Test
   void everyClassThatBermsCodeNamesIsInstalled() throws Exception {
