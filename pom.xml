@@ -48,7 +48,7 @@
           <version>3.16.0</version>
           <configuration>
             <compilerArgs>
-              <!-- Method handles would join strings more slowly until they are compiled. -->
+              <!-- By default, a "+" on strings takes 4 ms or more to link, unless the AOT training ran it. -->
               <arg>-XDstringConcat=inline</arg>
             </compilerArgs>
           </configuration>
