@@ -1,8 +1,10 @@
 package dev.berm.backend;
 
+import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.util.Map;
 import java.util.Set;
 
@@ -39,4 +41,9 @@ public interface Backend {
 
   /** Starts init behind the boundary. No command runs yet. */
   SandboxHandle build(SandboxSpec spec);
+
+  /** Reaches the {@link Remote} of an earlier run again, to fetch its work. */
+  default Remote reconnect(HostEnvironment host, Project project, Map<String, String> address) {
+    throw new BermException("the " + name() + " backend runs on no other machine");
+  }
 }

@@ -24,6 +24,7 @@ import java.util.function.Consumer;
  * @param deniesCommands whether execve(2) must be intercepted
  * @param logsIn whether the command is an agent's login, which listens on any free port
  * @param overlays one for each of the plan's overlay roots
+ * @param workspace for a backend that shares no files, which then needs no overlay
  * @param enforcement where the backend reports what it enforces
  * @param attachJournal for a backend whose gate starts during the build, and so cannot wait for the
  *     session to give it the journal
@@ -40,6 +41,7 @@ public record SandboxSpec(
     Map<BackendOption.Name, BackendOption> options,
     Plan plan,
     List<Overlay> overlays,
+    WorkspaceSender workspace,
     List<KeyAgent> agents,
     EnforcementReport enforcement,
     Consumer<WriteGate> attachJournal) {

@@ -6,6 +6,7 @@ import dev.berm.backend.BackendOption;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.WorkspaceSender;
 import dev.berm.backend.WriteGate;
 import dev.berm.backend.bubblewrap.Bubblewrap;
 import dev.berm.backend.container.Container;
@@ -121,6 +122,7 @@ public final class Backends {
       List<String> command,
       Plan plan,
       List<Overlay> overlays,
+      WorkspaceSender workspace,
       List<KeyAgent> agents,
       EnforcementReport report,
       Consumer<WriteGate> attachJournal) {
@@ -142,6 +144,7 @@ public final class Backends {
         options,
         plan,
         overlays,
+        workspace,
         agents,
         report,
         attachJournal);

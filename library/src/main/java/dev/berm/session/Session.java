@@ -324,6 +324,7 @@ public record Session(
               command,
               plan,
               workspace.overlays(),
+              workspace,
               network.agents(),
               enforcement,
               attachJournal);

@@ -4,6 +4,8 @@ import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.RefusalFile;
 import dev.berm.backend.BuiltSandbox;
+import dev.berm.backend.Remote;
+import dev.berm.backend.WorkspaceSender;
 import dev.berm.backend.WriteGate;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.Overlay;
@@ -47,7 +49,7 @@ import org.jspecify.annotations.Nullable;
  * How one run's writes reach the user's files: through layers that are applied or held at the end,
  * or in place, through the write gate and recorded in a journal or a checkpoint.
  */
-final class WorkspaceSession implements AutoCloseable {
+final class WorkspaceSession implements WorkspaceSender, AutoCloseable {
   private final ResolvedPolicy resolved;
   private final String run;
   private final boolean review;
@@ -89,6 +91,12 @@ final class WorkspaceSession implements AutoCloseable {
                 .map(dir -> new Overlay(dir.top(), dir.upper(), dir.work())),
             home.map(HomeLayers::overlays).orElse(List.of()).stream())
         .toList();
+  }
+
+  @Override
+  public String send(Remote remote, Plan plan) {
+    remote.close(false);
+    throw new BermException("this version of Berm cannot copy a project to another machine");
   }
 
   /** From here on the sandbox may write. Takes a checkpoint if no journal can record that. */
