@@ -143,4 +143,30 @@ class ExamplesTest extends KernelFixture {
         """);
     assertThat(unconfined(ON_CLASS_PATH + "~/Use.java").ok()).isEqualTo("[path]first");
   }
+
+  /** Descriptor 3 is the project, and 4 is ~/data. */
+  private CommandResult copyWithWasi(String pairs) throws Exception {
+    write("~/copy.wat", Files.readString(Path.of("tests/fixtures/wat/copy.wat")));
+    return unconfined(ON_CLASS_PATH + "example.WasiTool ~/copy.wat .:$HOME/data " + pairs);
+  }
+
+  @Test
+  void aWasiModuleGetsOnlyWhatThePolicyAllows() throws Exception {
+    write(".env", "made-up");
+    write("~/data/file", "granted");
+    write("~/.config/berm/config.toml", "files.read = [\"~/data\"]\n");
+    unconfined("ln -s ~/.ssh/id_rsa out; ln -s notes.txt in; cat .env out ../.ssh/id_rsa").ok();
+
+    assertThat(copyWithWasi("3in 3a 4file 3b 3.env 3c 3out 3c 3../.ssh/id_rsa 3c").ok())
+        .isEqualTo("++---");
+    assertThat(read("a") + read("b")).isEqualTo("first\ngranted");
+    assertThat(path("c")).doesNotExist();
+
+    assertThat(copyWithWasi("3a 3c 3a 4file").exits(125).err())
+        .contains("may not change " + path("~/data/file"));
+    assertThat(copyWithWasi("3a 3.env").exits(125).err())
+        .contains("may not change " + path(".env"));
+    assertThat(read("~/data/file") + read(".env")).isEqualTo("grantedmade-up");
+    assertThat(path("c")).doesNotExist();
+  }
 }
