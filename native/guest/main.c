@@ -6,11 +6,13 @@
 //                                   namespace.
 //   berm-guest pod PORT             in a Kubernetes pod, whose supervisor listens on localhost
 //   berm-guest activate SOCKET COMMAND...   as a command in a virtual machine; see activation.h
+//   berm-guest copy FOLDER DIRECTION RUN    on a remote machine, outside the sandbox; see copy.h
 
 #include "activation.h"
 #include "common/fd.h"
 #include "common/process.h"
 #include "containers.h"
+#include "copy.h"
 #include "framing.h"
 #include "init/init.h"
 #include "mux.h"
@@ -95,6 +97,9 @@ static int run(const char *user, const char *group, bool in_pod) {
 }
 
 int main(int argc, char **argv) {
+  if (argc == 5 && strcmp(argv[1], "copy") == 0) {
+    return serve_copy(argv[2], argv[3], argv[4]);
+  }
   if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
     return run(argv[2], argv[argc - 1], false);
   }

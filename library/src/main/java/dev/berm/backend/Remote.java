@@ -6,6 +6,9 @@ import java.util.Map;
 
 /** A machine that shares no files with this one, and has berm-guest. */
 public interface Remote {
+  /** For messages. */
+  String name();
+
   /**
    * What {@link Backend#reconnect} needs. It is stored, so it holds no secret. Runs with equal
    * addresses reuse a copy.

@@ -9,6 +9,7 @@ import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.WorkspaceSender;
 import dev.berm.backend.WriteGate;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
@@ -141,6 +142,7 @@ public record Session(
                     resolved,
                     words,
                     workspace,
+                    workspace.sender(secrets, diagnostics),
                     refusals,
                     redacted,
                     network,
@@ -150,7 +152,9 @@ public record Session(
           PlanReport report = new PlanReport(resolved, sandbox, network, enforcement);
           report.requireLimits();
           Plan plan = sandbox.plan();
-          resolved.writeHomeFiles(plan.privateHome(), secrets, diagnostics);
+          if (!workspace.isCopied()) {
+            resolved.writeHomeFiles(plan.privateHome(), secrets, diagnostics);
+          }
           log.onFailure(sandbox::kill);
           report.announce(log, diagnostics);
           StepTimer.done("record the plan");
@@ -260,6 +264,7 @@ public record Session(
                 resolved,
                 List.of(),
                 workspace,
+                workspace::sendOutline,
                 refusals,
                 redacted,
                 network,
@@ -308,6 +313,7 @@ public record Session(
       ResolvedPolicy resolved,
       List<String> command,
       WorkspaceSession workspace,
+      WorkspaceSender sender,
       RefusalFile refusals,
       RedactedFiles redacted,
       NetworkSetup network,
@@ -324,7 +330,7 @@ public record Session(
               command,
               plan,
               workspace.overlays(),
-              workspace,
+              sender,
               network.agents(),
               enforcement,
               attachJournal);

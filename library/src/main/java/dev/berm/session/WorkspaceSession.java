@@ -19,6 +19,7 @@ import dev.berm.git.provenance.Provenance;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.secret.SecretStore;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.WorkTreeLock;
@@ -38,6 +39,7 @@ import dev.berm.workspace.overlay.OverlaySession;
 import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.SeenChanges;
 import dev.berm.workspace.overlay.TrustedChanges;
+import dev.berm.workspace.remote.CopiedWorkspace;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -49,13 +51,14 @@ import org.jspecify.annotations.Nullable;
  * How one run's writes reach the user's files: through layers that are applied or held at the end,
  * or in place, through the write gate and recorded in a journal or a checkpoint.
  */
-final class WorkspaceSession implements WorkspaceSender, AutoCloseable {
+final class WorkspaceSession implements AutoCloseable {
   private final ResolvedPolicy resolved;
   private final String run;
   private final boolean review;
   private final Optional<OverlaySession> layers;
   private final Optional<HomeLayers> home;
   private final Optional<Fd> inUse;
+  private @Nullable CopiedWorkspace copy;
   private boolean begun;
   private boolean journalTaken;
   private Optional<Checkpoint> checkpoint = Optional.empty();
@@ -93,14 +96,36 @@ final class WorkspaceSession implements WorkspaceSender, AutoCloseable {
         .toList();
   }
 
-  @Override
-  public String send(Remote remote, Plan plan) {
-    remote.close(false);
-    throw new BermException("this version of Berm cannot copy a project to another machine");
+  /** Sends the private home with its settings, which a local sandbox gets only after its build. */
+  WorkspaceSender sender(SecretStore secrets, Diagnostics diagnostics) {
+    return (remote, plan) -> {
+      CopiedWorkspace workspace = copyTo(remote);
+      resolved.writeHomeFiles(plan.privateHome(), secrets, diagnostics);
+      layers.ifPresent(OverlaySession::awaitLaunchState);
+      return workspace.send(plan, resolved.policy().files(), false, diagnostics);
+    };
+  }
+
+  /** For a sandbox that runs nothing, and so needs none of the user's files. */
+  String sendOutline(Remote remote, Plan plan) {
+    return copyTo(remote).send(plan, resolved.policy().files(), true, _ -> {});
+  }
+
+  private CopiedWorkspace copyTo(Remote remote) {
+    Optional<ChangeStore> store = layers.map(OverlaySession::held);
+    copy = new CopiedWorkspace(resolved.project(), run, resolved.backend().name(), remote, store);
+    return copy;
+  }
+
+  boolean isCopied() {
+    return copy != null;
   }
 
   /** From here on the sandbox may write. Takes a checkpoint if no journal can record that. */
   void begin(Plan plan, List<String> command, Diagnostics diagnostics) {
+    if (copy != null) {
+      copy.begin(resolved.host(), diagnostics);
+    }
     begun = true;
     Project project = resolved.project();
     if (Checkpoint.isNeeded(project, plan)) {
@@ -156,6 +181,9 @@ final class WorkspaceSession implements WorkspaceSender, AutoCloseable {
   /** Call this only when nothing is left running inside. */
   void end(AuditLog log, Diagnostics diagnostics) {
     sinceCheckpoint = checkpoint.flatMap(taken -> taken.conclude(resolved.host(), diagnostics));
+    if (copy != null) {
+      copy.fetch(diagnostics);
+    }
     if (begun) {
       applyOrHold(log, diagnostics);
     }
@@ -272,7 +300,7 @@ final class WorkspaceSession implements WorkspaceSender, AutoCloseable {
       journal.get().close();
       journal.get().conclude(); // no command has run, so this deletes it
     }
-    try {
+    try (CopiedWorkspace _ = copy) {
       if (!begun) {
         abandon();
       }

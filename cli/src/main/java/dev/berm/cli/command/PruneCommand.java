@@ -124,6 +124,11 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
         console.say("kept the damaged changes of run " + name + "; --unapplied drops those too");
         return OptionalLong.empty();
       }
+      if (store.isUnfetched() && !unapplied) {
+        console.say(
+            "kept run " + name + ", whose work is on another machine; see: berm fetch " + name);
+        return OptionalLong.empty();
+      }
       int waiting = unapplied ? 0 : store.compare().changeSet().changes().size();
       if (waiting > 0 || (!unapplied && HeldHome.isWaiting(project, name))) {
         String what =

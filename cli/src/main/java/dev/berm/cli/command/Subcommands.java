@@ -17,7 +17,7 @@ public final class Subcommands {
   public static final List<String> NAMES =
       List.of(
           ("run attach stop init up exec down plan why doctor trust profiles runs log verify diff"
-                  + " apply discard undo prune ask request allow deny ui learn mcp prepare serve keys")
+                  + " fetch apply discard undo prune ask request allow deny ui learn mcp prepare serve keys")
               .split(" "));
 
   /** In these commands, the first plain word starts another program's command line. */
@@ -54,6 +54,7 @@ public final class Subcommands {
       case "log" -> withState(LogCommand.OPTIONS, LogCommand::new);
       case "verify" -> withState(VerifyCommand.OPTIONS, VerifyCommand::new);
       case "diff" -> withState(DiffCommand.OPTIONS, DiffCommand::new);
+      case "fetch" -> withState(FetchCommand.OPTIONS, FetchCommand::new);
       case "apply" -> withState(ApplyCommand.OPTIONS, ApplyCommand::new);
       case "discard" -> withState(DiscardCommand.OPTIONS, DiscardCommand::new);
       case "undo" -> withState(UndoCommand.OPTIONS, UndoCommand::new);

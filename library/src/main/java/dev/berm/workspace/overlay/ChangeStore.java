@@ -161,6 +161,15 @@ public final class ChangeStore implements AutoCloseable {
     return readUnlocked(project, name).start != 0;
   }
 
+  /** While this file exists, the layers lack work that is on another machine. */
+  public static FilePath unfetchedRecord(Project project, String name) {
+    return folderOf(project, name).child("unfetched.json");
+  }
+
+  public boolean isUnfetched() {
+    return Stat.exists(unfetchedRecord(project, name()));
+  }
+
   public static List<UpperDir> layers(Project project, String name) {
     return readUnlocked(project, name).layers();
   }
@@ -222,7 +231,10 @@ public final class ChangeStore implements AutoCloseable {
   /** Whether any of the changes is neither applied nor discarded. A live run's may be. */
   public static boolean isWaiting(Project project, String name) {
     try (ChangeStore held = openIfFree(project, name).orElse(null)) {
-      return held == null || held.isDamaged() || !held.compare().changeSet().changes().isEmpty();
+      return held == null
+          || held.isDamaged()
+          || held.isUnfetched()
+          || !held.compare().changeSet().changes().isEmpty();
     }
   }
 
@@ -360,7 +372,7 @@ public final class ChangeStore implements AutoCloseable {
     return dir;
   }
 
-  ProtectedPaths protectedPaths() {
+  public ProtectedPaths protectedPaths() {
     return ProtectedPaths.read(protectedPaths);
   }
 
@@ -406,6 +418,11 @@ public final class ChangeStore implements AutoCloseable {
   /** Compares the layers with the host. After a killed run, this first normalizes them. */
   public OverlayDiff compare() {
     requireIntact();
+    if (start != 0 && isUnfetched()) {
+      throw new BermException(
+          "the work of run %s is on another machine until the run ends; if it has ended, run: berm fetch %1$s"
+              .formatted(runs.getLast()));
+    }
     try {
       if (start != 0) {
         OverlayNormalizer.normalize(this);

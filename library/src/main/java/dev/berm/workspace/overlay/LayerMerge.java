@@ -16,11 +16,11 @@ import java.util.Set;
  *
  * @param ontoLayer whether the target is an upper layer, which needs whiteouts and opaque folders
  */
-record LayerMerge(boolean ontoLayer) {
+public record LayerMerge(boolean ontoLayer) {
   /** These files are merged as one, since an SQLite database mixed from two runs is corrupt. */
   private static final List<String> SQLITE_PARTS = List.of("", "-wal", "-shm", "-journal");
 
-  void run(FilePath upper, FilePath folder) throws IOException {
+  public void run(FilePath upper, FilePath folder) throws IOException {
     NoFollowFiles.makeFolders(folder);
     NoFollowDirs.restoreOwnerRights(folder);
     NoFollowDirs.restoreOwnerRights(upper);

@@ -99,6 +99,11 @@ public final class OverlaySession implements AutoCloseable {
     return List.copyOf(used);
   }
 
+  /** For a run on a copy, whose base must be recorded before any file is read for it. */
+  public void awaitLaunchState() {
+    Threads.awaitEnd(launchRecorder);
+  }
+
   /** Call this once nothing runs inside. Returns the large files that the layers had to copy. */
   public Map<FilePath, Long> end() {
     stopLaunchRecorder();

@@ -1,0 +1,223 @@
+package dev.berm.workspace.remote;
+
+import dev.berm.BermException;
+import dev.berm.backend.Remote;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.Sha256;
+import dev.berm.os.SyncBatch;
+import dev.berm.policy.files.FilePolicy;
+import dev.berm.state.FolderLock;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.HeldHome;
+import dev.berm.workspace.overlay.UpperDir;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * One run's copy of the workspace on a {@link Remote}. A project has one copy there for each run
+ * that is live or unfetched at the same time, and here a folder with the manifest of each.
+ */
+public final class CopiedWorkspace implements AutoCloseable {
+  private final Project project;
+  private final String run;
+  private final String backend;
+  private final Remote remote;
+  private final Optional<ChangeStore> store;
+  private Optional<Fd> lock = Optional.empty();
+  private String copy = "";
+  private boolean unfetched;
+
+  /**
+   * It takes over the remote, and closes it.
+   *
+   * @param store empty for a hosted sandbox that can write none of this machine's files
+   */
+  public CopiedWorkspace(
+      Project project, String run, String backend, Remote remote, Optional<ChangeStore> store) {
+    this.project = project;
+    this.run = run;
+    this.backend = backend;
+    this.remote = remote;
+    this.store = store;
+  }
+
+  private static FilePath home(Project project) {
+    return project.state().child("copies");
+  }
+
+  static FilePath manifestOf(Project project, String copy) {
+    return home(project).child(copy).child("manifest");
+  }
+
+  static Fd start(Remote remote, String copy, String direction, String run) throws IOException {
+    try {
+      return remote.start("copy", "copies/" + copy, direction, run);
+    } catch (IOException e) {
+      throw new CopyChannel.RemoteFailure(BermException.reason(e));
+    }
+  }
+
+  /**
+   * Returns the root of the tree on the remote.
+   *
+   * @param outline whether to leave out the user's files, for a sandbox that runs nothing
+   */
+  public String send(Plan plan, FilePolicy files, boolean outline, Diagnostics diagnostics) {
+    try {
+      choose(outline);
+      VisibleTree tree = new VisibleTree(plan, files, layers(plan), outline);
+      FutureTask<?> scan = new FutureTask<>(tree::scan, tree);
+      Thread.ofPlatform().daemon().start(scan);
+      try (Fd socket = start(remote, copy, "send", run)) {
+        Map<FilePath, CopyEntry> earlier = earlierEntries();
+        CopyChannel channel = new CopyChannel(socket);
+        Map<FilePath, CopyEntry> listing = channel.readListing();
+        await(scan);
+        Map<FilePath, CopyEntry> entries =
+            new Upload(channel, tree).run(listing, earlier, diagnostics);
+        new CopyManifest(run, entries, tree.boundaries, tree.layers)
+            .write(manifestOf(project, copy));
+      }
+      return "copies/" + copy + "/root";
+    } catch (IOException e) {
+      throw new BermException(
+          "send the project to " + remote.name(),
+          e,
+          e instanceof CopyChannel.RemoteFailure
+              ? "nothing has run; check the connection and the room there, or leave out large folders with --hide"
+              : "make room in " + project.state());
+    }
+  }
+
+  private static void await(FutureTask<?> scan) throws IOException {
+    try {
+      scan.get();
+    } catch (ExecutionException e) {
+      throw e.getCause() instanceof BermException known ? known : new IllegalStateException(e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new BermException("interrupted while sending the project");
+    }
+  }
+
+  /** The random part keeps apart the projects and the machines that share a remote. */
+  private void choose(boolean outline) throws IOException {
+    String target = backend + new TreeMap<>(remote.address());
+    String kind = remote.lasts() ? Sha256.hex(OsText.encode(target)).substring(0, 8) : "once";
+    String prefix = kind + (outline ? "-plan-" : "-copy-");
+    for (FilePath folder : new TreeSet<>(NoFollowDirs.children(home(project)))) {
+      if (folder.name().startsWith(prefix) && take(folder.name())) {
+        return;
+      }
+    }
+    while (!take(prefix + Long.toHexString(ThreadLocalRandom.current().nextLong()))) {
+      // Another run has found the new folder first.
+    }
+  }
+
+  /** The lock comes first: a run holds it until it has written its {@link UnfetchedRun}. */
+  private boolean take(String name) throws IOException {
+    lock = FolderLock.createIfFree(home(project).child(name));
+    for (String held : lock.isPresent() ? UnfetchedRun.names(project) : List.<String>of()) {
+      if (UnfetchedRun.of(project, held).filter(other -> other.copy().equals(name)).isPresent()) {
+        unlock();
+      }
+    }
+    copy = name;
+    return lock.isPresent();
+  }
+
+  private void unlock() {
+    lock.ifPresent(Fd::close);
+    lock = Optional.empty();
+  }
+
+  private Map<FilePath, CopyEntry> earlierEntries() {
+    try {
+      return CopyManifest.read(manifestOf(project, copy)).entries();
+    } catch (IOException _) {
+      return Map.of(); // then everything is sent
+    }
+  }
+
+  /** A private folder without an overlay gets one that is merged into it after the fetch. */
+  private Map<FilePath, CopyLayer> layers(Plan plan) throws IOException {
+    FilePath staging = plan.stateFolder().child("incoming").child(copy);
+    NoFollowDirs.removeTree(staging);
+    Map<FilePath, CopyLayer> layers = new HashMap<>();
+    for (Mount mount : plan.mounts()) {
+      FilePath path = mount.path();
+      layers.remove(path); // a later mount covers an earlier one
+      if (mount.kind() == Mount.Kind.PRIVATE) {
+        FilePath source = FilePath.of(mount.source());
+        NoFollowFiles.makeFolders(source);
+        NoFollowDirs.restoreOwnerRights(source);
+        Optional<FilePath> held =
+            store.flatMap(it -> HeldHome.layerFor(it, source)).map(HeldHome.HomeLayer::upper);
+        FilePath upper = held.orElse(staging.child(StateFile.nameFor(path)));
+        layers.put(path, new CopyLayer(path, source, upper, held.isEmpty()));
+      } else if (mount.kind() == Mount.Kind.WRITE) {
+        if (!plan.overlayRoots().contains(path)) {
+          throw new BermException(
+              "the %s backend cannot write %s in place, since it works on a copy; remove it from files.direct, or choose another backend"
+                  .formatted(backend, path));
+        }
+        UpperDir dir = store.orElseThrow().layerOf(path).orElseThrow();
+        layers.put(path, new CopyLayer(dir.top(), dir.top(), dir.upper(), false));
+      }
+    }
+    return layers;
+  }
+
+  /** Call this before the first command. From here on the remote may have work. */
+  public void begin(HostEnvironment host, Diagnostics diagnostics) {
+    if (store.isEmpty()) {
+      return;
+    }
+    for (String held : UnfetchedRun.ended(host, project)) {
+      diagnostics.report(
+          "the work of run " + held + " is still on another machine; run: berm fetch " + held);
+    }
+    SyncBatch batch = new SyncBatch();
+    batch.add(manifestOf(project, copy));
+    record().write(store.get(), batch);
+    unfetched = true;
+    unlock();
+  }
+
+  private UnfetchedRun record() {
+    return new UnfetchedRun(run, backend, remote.address(), copy);
+  }
+
+  /** Call this once nothing runs on the remote. */
+  public void fetch(Diagnostics diagnostics) {
+    if (unfetched) {
+      record().fetch(remote, store.orElseThrow(), diagnostics);
+      unfetched = false;
+    }
+  }
+
+  @Override
+  public void close() {
+    unlock();
+    remote.close(unfetched);
+  }
+}

@@ -1,0 +1,226 @@
+package dev.berm.workspace.remote;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.files.SecretFiles;
+import dev.berm.workspace.remote.CopyEntry.Stamp;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** What a plan's mounts would show, found without mounting anything. */
+final class VisibleTree {
+  private static final long SECOND = 1_000_000_000L;
+
+  /** More than a tick of the kernel's coarse clock. */
+  private static final long TICK = 20_000_000L;
+
+  /** An entry, with the local file that has its content, or else the content itself. */
+  record Item(CopyEntry entry, @Nullable FilePath file, String text) {}
+
+  /** Parents first. */
+  final Map<FilePath, Item> items = new LinkedHashMap<>();
+
+  /** See {@link CopyManifest#boundaries}. */
+  final NavigableSet<FilePath> boundaries = new TreeSet<>();
+
+  /** For each boundary that is writable. */
+  final Map<FilePath, CopyLayer> layers;
+
+  private final NavigableMap<FilePath, Mount> mounts = new TreeMap<>();
+  private final Set<FilePath> mountPoints = new HashSet<>();
+  private final FilePolicy files;
+  private final boolean outline;
+  private final long start = System.currentTimeMillis() * 1_000_000;
+
+  /** An outline has the mount points of the user's files, and none of their content. */
+  VisibleTree(Plan plan, FilePolicy files, Map<FilePath, CopyLayer> layers, boolean outline) {
+    this.files = files;
+    this.layers = new HashMap<>(layers);
+    this.outline = outline;
+    for (Mount mount : plan.mounts()) {
+      if (mount.kind() != Mount.Kind.TEMPORARY || mount.parent().isPresent()) {
+        mounts.put(mount.path(), mount);
+      }
+    }
+    mountPoints.addAll(mounts.keySet());
+    boundaries.addAll(mounts.keySet());
+  }
+
+  void scan() {
+    for (Mount mount : mounts.values()) {
+      FilePath path = mount.path();
+      addParents(path.parent());
+      switch (mount.kind()) {
+        case READ, WRITE, CACHE_OVERLAY -> addMounted(mount, path);
+        case PRIVATE -> addMounted(mount, FilePath.of(mount.source()));
+        case OWN_FILE -> addMounted(mount, ResolvedPath.real(FilePath.of(mount.source())));
+        case GENERATED -> addText(path, CopyEntry.FILE | 0755, mount.source());
+        case LINK -> addText(path, CopyEntry.LINK, mount.source());
+        case EMPTY_DIR, TEMPORARY -> addText(path, CopyEntry.FOLDER | 0755, "");
+        case HIDE, SOCKET -> withhold(path, Stat.isFolder(path));
+        case EMPTY_FILE -> {
+          if (mount.source().isEmpty()) {
+            addText(path, CopyEntry.FILE | 0444, "");
+          } else {
+            addMounted(mount, FilePath.of(mount.source()));
+          }
+        }
+      }
+    }
+  }
+
+  /** A sandbox may have left a file or a link in the private home, where a mount needs a folder. */
+  private void addParents(FilePath folder) {
+    Item item = items.get(folder);
+    if (!folder.isRoot() && (item == null || !item.entry.isFolder())) {
+      addParents(folder.parent());
+      addText(folder, CopyEntry.FOLDER | 0755, "");
+    }
+  }
+
+  private void addMounted(Mount mount, FilePath source) {
+    FilePath path = mount.path();
+    if (outline && (mount.kind().showsHost() || mount.kind() == Mount.Kind.PRIVATE)) {
+      addText(path, (Stat.isFolder(source) ? CopyEntry.FOLDER : CopyEntry.FILE) | 0700, "");
+      return;
+    }
+    CopyLayer layer = layers.get(path);
+    add(path, source, layer == null ? null : layer.upperOf(path), mount.kind().showsHost());
+    if (!items.containsKey(path)) {
+      withhold(path, false);
+    }
+  }
+
+  private void add(
+      FilePath path, @Nullable FilePath lower, @Nullable FilePath upper, boolean ofUser) {
+    Optional<Stat> above = upper == null ? Optional.empty() : Stat.of(upper);
+    FilePath file = above.isPresent() ? upper : lower;
+    Stat stat = above.isPresent() || file == null ? above.orElse(null) : Stat.of(file).orElse(null);
+    if (stat == null || file == null) {
+      return;
+    }
+    if (stat.isFolder()) {
+      boolean merges =
+          above.isEmpty()
+              || (lower != null && Stat.isFolder(lower) && !NoFollowDirs.isOpaque(file));
+      addFolder(path, stat, merges ? lower : null, above.isPresent() ? upper : null, ofUser);
+    } else if (stat.isFile() || stat.kind() == Stat.Kind.LINK) {
+      int mode = stat.isFile() ? CopyEntry.FILE | stat.permissions() : CopyEntry.LINK;
+      CopyEntry entry =
+          new CopyEntry(mode, stat.size(), stat.modified(), Stamp.UNKNOWN, stamp(stat));
+      items.put(path, new Item(entry, file, ""));
+    }
+  }
+
+  /** A file that has only just changed can change again, and keep its ctime. */
+  private Stamp stamp(Stat stat) {
+    long tick = stat.changed() % SECOND == 0 ? 2 * SECOND : TICK;
+    return stat.changed() + tick < start
+        ? new Stamp(false, stat.inode(), stat.changed())
+        : Stamp.UNKNOWN;
+  }
+
+  private void addFolder(
+      FilePath path,
+      Stat stat,
+      @Nullable FilePath lower,
+      @Nullable FilePath upper,
+      boolean ofUser) {
+    Set<String> held = new HashSet<>();
+    List<NoFollowFiles.Entry> entries = new ArrayList<>();
+    try {
+      if (upper != null) {
+        entries.addAll(NoFollowFiles.list(upper));
+        entries.forEach(entry -> held.add(entry.name()));
+      }
+      if (lower != null) {
+        for (NoFollowFiles.Entry entry : NoFollowFiles.list(lower)) {
+          if (!held.contains(entry.name())) {
+            entries.add(entry);
+          }
+        }
+      }
+    } catch (Errno _) {
+      withhold(path, true);
+      return;
+    }
+    addText(path, CopyEntry.FOLDER | stat.permissions(), "");
+    boolean allSuspect = ofUser && files.hidden().mayMatchAllIn(path);
+    for (NoFollowFiles.Entry entry : entries) {
+      String name = entry.name();
+      FilePath child = path.child(name);
+      FilePath above = upper != null && held.contains(name) ? upper.child(name) : null;
+      if (mountPoints.contains(child) || isGitLock(child, name)) {
+        continue;
+      }
+      if (isTooLong(child)) {
+        boundaries.add(child);
+      } else if (ofUser
+          && above == null
+          && (allSuspect || files.hidden().mayMatch(name))
+          && isHidden(child)) {
+        withhold(child, entry.kind() == Stat.Kind.FOLDER);
+      } else {
+        add(
+            child,
+            lower == null ? null : lower.equals(path) ? child : lower.child(name),
+            above,
+            ofUser);
+      }
+    }
+  }
+
+  /** The user's git removes its lock in a moment, but a copy of it would last for the whole run. */
+  private boolean isGitLock(FilePath path, String name) {
+    return name.endsWith(".lock") && path.withinAny(files.git().folders());
+  }
+
+  /** For a file that was saved after the plan was made. */
+  private boolean isHidden(FilePath path) {
+    Optional<FileRule> rule = files.hidden().hiding(path);
+    return rule.isPresent()
+        && (!SecretFiles.isSecretFileRule(rule.get())
+            || files.hidden().secretFiles().isSecret(path));
+  }
+
+  static boolean isTooLong(FilePath path) {
+    return path.toString().length() > CopyChannel.MAX_PATH / 4
+        && OsText.encode(path.toString()).length > CopyChannel.MAX_PATH;
+  }
+
+  /** Puts an empty entry in the place of one that is not sent, so that git sees no deletion. */
+  Item withhold(FilePath path, boolean isFolder) {
+    boundaries.add(path);
+    layers.remove(path);
+    return addText(path, isFolder ? CopyEntry.FOLDER : CopyEntry.FILE, "");
+  }
+
+  private Item addText(FilePath path, int mode, String text) {
+    byte[] content = OsText.encode(text);
+    Stamp hash = Stamp.OF_NOTHING.then(content, content.length);
+    Item item =
+        new Item(new CopyEntry(mode, content.length, start, Stamp.UNKNOWN, hash), null, text);
+    items.put(path, item);
+    return item;
+  }
+}
