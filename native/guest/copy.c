@@ -33,7 +33,7 @@ static void write_number(FILE *to, uint64_t number, int bytes) {
 
 static void write_path(void) {
   write_number(stdout, strlen(path), 2);
-  fputs_unlocked(path, stdout);
+  fputs(path, stdout);
 }
 
 static uint64_t nanos(struct timespec time) {
@@ -68,7 +68,7 @@ static void require(bool done) {
 }
 
 static void read_bytes(char *into, size_t length, size_t room) {
-  if (length >= room || fread_unlocked(into, 1, length, stdin) != length) {
+  if (length >= room || fread(into, 1, length, stdin) != length) {
     quit();
   }
   into[length] = 0;
@@ -194,7 +194,7 @@ static void receive(int run_file) {
   require(fclose(kept) == 0);
   enter_parent(root, "/");
   await_next_tick(run_file);
-  fwrite_unlocked(stamps, 1, size, stdout);
+  fwrite(stamps, 1, size, stdout);
   free(stamps);
 }
 
@@ -211,7 +211,7 @@ static void give_content(void) {
   for (size_t left = (size_t)status.st_size; left > 0;) {
     size_t most = left < CHUNK ? left : CHUNK;
     ssize_t count = link ? readlinkat(parent, name, chunk, most) : read(fd, chunk, most);
-    if (count <= 0 || fwrite_unlocked(chunk, (size_t)count, 1, stdout) != 1) {
+    if (count <= 0 || fwrite(chunk, (size_t)count, 1, stdout) != 1) {
       quit();
     }
     left -= (size_t)count;
@@ -226,7 +226,7 @@ static void give(void) {
   require(kept != NULL);
   while (read_number(1) != 'Z') {
     read_bytes(path, read_number(2), sizeof path);
-    fwrite_unlocked(path, strlen(path) + 1, 1, kept);
+    fwrite(path, strlen(path) + 1, 1, kept);
   }
   require(fclose(kept) == 0);
   for (size_t at = 0; at < size; at += strlen(path) + 1) {
