@@ -15,6 +15,7 @@ import dev.berm.backend.guest.GuestMounts;
 import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ScmRights;
 import dev.berm.core.plan.Capabilities;
@@ -312,6 +313,17 @@ class CopiedWorkspaceTest {
       assertThat(run.inside("ls -A; cat edited forged .mcp.json").lines())
           .containsExactly(".mcp.json", "edited", "forged", "made", "same", "3", "1", "1");
     }
+  }
+
+  @Test
+  void aDatabaseInThePrivateHomeKeepsItsJournal() throws Exception {
+    NoFollowFiles.makeFolders(project.privateHome());
+    shell(project.privateHome(), "echo old | tee db db-wal");
+    try (Run run = start("")) {
+      run.inside("echo new >../db");
+      run.end();
+    }
+    assertThat(shell(project.privateHome(), "cat db db-wal")).isEqualTo("new\nold");
   }
 
   @Test

@@ -59,6 +59,14 @@ public record LayerMerge(boolean ontoLayer) {
     }
   }
 
+  /** For a file that SQLite keeps beside a database, all files of that database. Else none. */
+  public static List<FilePath> databaseOf(FilePath file) {
+    String whole = withoutPart(file.name());
+    return whole.equals(file.name())
+        ? List.of()
+        : SQLITE_PARTS.stream().map(part -> file.parent().child(whole + part)).toList();
+  }
+
   private static String withoutPart(String name) {
     for (String part : SQLITE_PARTS) {
       if (!part.isEmpty() && name.endsWith(part) && !name.equals(part)) {

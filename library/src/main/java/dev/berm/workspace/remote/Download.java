@@ -7,6 +7,7 @@ import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
+import dev.berm.workspace.overlay.LayerMerge;
 import dev.berm.workspace.remote.CopyEntry.Stamp;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -67,7 +68,12 @@ public final class Download {
 
   /** Fetches nothing if the files take more than the given room. Returns whether any changed. */
   public boolean run(long room) throws IOException {
-    listing.forEach(this::compare);
+    Set<FilePath> databases = changedDatabases();
+    listing.forEach((path, entry) -> {
+      if (hasChanged(path) || databases.contains(path)) {
+        admit(path, entry);
+      }
+    });
     requireRoom(room);
     for (Change change : changes) {
       if (!change.entry.isFolder()) {
@@ -92,11 +98,26 @@ public final class Download {
     return fetched;
   }
 
-  private void compare(FilePath path, CopyEntry entry) {
+  private boolean hasChanged(FilePath path) {
     CopyEntry before = sent.entries().get(path);
-    if (before != null && before.isUnchangedIn(entry)) {
-      return;
+    CopyEntry now = listing.get(path);
+    return now != null && (before == null || !before.isUnchangedIn(now));
+  }
+
+  /** A database and its journal must come from the same side, so they are fetched together. */
+  private Set<FilePath> changedDatabases() {
+    Set<FilePath> files = new HashSet<>();
+    for (FilePath path : listing.keySet()) {
+      List<FilePath> parts = LayerMerge.databaseOf(path);
+      if (!parts.isEmpty() && parts.stream().anyMatch(this::hasChanged)) {
+        files.addAll(parts);
+      }
     }
+    return files;
+  }
+
+  private void admit(FilePath path, CopyEntry entry) {
+    CopyEntry before = sent.entries().get(path);
     Optional<CopyLayer> layer = sent.layerOf(path);
     FilePath parent = renamed.get(path.parent());
     FilePath local = parent == null ? path : parent.child(path.name());
