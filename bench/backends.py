@@ -34,6 +34,35 @@ def set_up_engines(bench: Bench) -> "subprocess.Popen[str]":
     return service
 
 
+def start_sshd(bench: Bench) -> "subprocess.Popen[str]":
+    """Serves the target "bench": this account, with another home."""
+    folder = bench.work / "sshd"
+    (folder / "home").mkdir(parents=True)
+    bench.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key"], folder)
+    (folder / "server").write_text(
+        f"ListenAddress 127.0.0.1:2222\nHostKey {folder}/key\nAuthorizedKeysFile {folder}/key.pub\n"
+        f"StrictModes no\nPidFile {folder}/pid\nSetEnv HOME={folder}/home\nLogLevel ERROR\n"
+    )
+    (folder / "known").write_text("[127.0.0.1]:2222 " + (folder / "key.pub").read_text())
+    (folder / "client").write_text(
+        f"HostName 127.0.0.1\nPort 2222\nIdentityFile {folder}/key\n"
+        f"UserKnownHostsFile {folder}/known\n"
+    )
+    # ssh finds its settings by /etc/passwd, and not by HOME.
+    ssh = bench.work / "bin/ssh"
+    ssh.write_text(f'#!/bin/sh\nexec /usr/bin/ssh -F {folder}/client "$@"\n')
+    ssh.chmod(0o755)
+    script = "exec /usr/sbin/sshd -D -e -f server"
+    command = ["sh", "-c", script]
+    if os.getuid() == 0:  # then sshd needs /run/sshd
+        script = "mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd && " + script
+        command = ["unshare", "--mount", "sh", "-c", script]
+    server = bench.start([*command], folder)
+    while server.poll() is None and not (folder / "pid").exists():
+        time.sleep(0.05)
+    return server
+
+
 def runsc(bench: Bench) -> Command:
     bundle = bench.work / "bundle"
     bundle.mkdir()
@@ -70,6 +99,7 @@ def report(bench: Bench) -> None:
     guest.parent.mkdir(parents=True, exist_ok=True)
     (bench.work / "guest").rename(guest)
     service = set_up_engines(bench)
+    sshd = start_sshd(bench)
     container = ["run", "--rm", "--network=none", IMAGE, "/bin/true"]
     engines: dict[str, Command] = {
         "bubblewrap": [*bench.bubblewrap(folder), "true"],
@@ -78,11 +108,13 @@ def report(bench: Bench) -> None:
         "podman": ["podman", *container],
         "docker": ["docker", *container],
         "qemu": qemu(bench, guest),
+        "ssh": ["ssh", "bench", "true"],
     }
     cases: dict[str, Command] = {}
     for name, bare in engines.items():
         image = ["--image", IMAGE] if name in ("podman", "docker") else []
-        cases[name] = [*bench.berm("--backend", name, *image), "true"]
+        target = ["--target", "bench"] if name == "ssh" else []
+        cases[name] = [*bench.berm("--backend", name, *image, *target), "true"]
         cases[f"bare {name}"] = bare
 
     def measure(command: Command) -> float:
@@ -91,6 +123,7 @@ def report(bench: Bench) -> None:
 
     found = medians(bench, cases, measure)
     service.terminate()
+    sshd.terminate()
     rows = []
     for name in engines:
         own, bare_time = found[name], found[f"bare {name}"]

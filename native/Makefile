@@ -4,6 +4,7 @@
 #   make OUT=FOLDER JAVA_HOME=JDK all     the programs and libraries, directly in OUT
 #   make OUT=FOLDER JAVA_HOME=JDK check   the same with warnings as errors, for this CPU and ARM64
 #   make OUT=FOLDER JAVA_HOME=JDK CLASSES=FOLDER jar   what the jar carries, below CLASSES
+#   make OUT=FOLDER remote-guests         berm-guest-CPU, for each other CPU that has a compiler here
 #   make OUT=FOLDER JAVA_HOME=JDK SANITIZE=1 all       under ASan and UBSan; see sanitize/sanitize.mk
 
 ifndef OUT
@@ -29,7 +30,7 @@ LIBRARY_PARTS += berm-fuse berm-guest libstat.so
 INIT = $(filter-out %/main.o,$(call objects,common init overlay-rename gate journal))
 
 $(OUT)/berm-init: $(INIT) $(call objects,client init/main mount broker engine)
-$(OUT)/berm-guest: $(INIT) $(call objects,guest)
+$(OUT)/berm-guest: $(INIT) $(call objects,guest mount/mounts request/request)
 $(OUT)/berm-fuse: $(call objects,fuse common/fd common/process)
 $(OUT)/berm: $(call objects,launcher client common/channel)
 $(OUT)/libberm.so: $(call objects,jni)
@@ -64,7 +65,7 @@ LINK = $(PROGRAM)
 PARTS = $(addprefix $(OUT)/,$(LIBRARY_PARTS) berm)
 
 .DEFAULT_GOAL = all
-.PHONY: all library jar check
+.PHONY: all library jar check remote-guests
 .SUFFIXES:
 
 all: $(PARTS)
@@ -77,6 +78,14 @@ jar:
 check:
 	$(MAKE) OUT=$(OUT)/check CFLAGS='$(WARNINGS)' all
 	$(MAKE) OUT=$(OUT)/arm64 CFLAGS='$(WARNINGS)' CC=aarch64-linux-gnu-gcc all
+
+# A compiler without a static C library prints the name that it was given.
+remote-guests:
+	for cpu in $(filter-out $(if $(filter linux,$(SYSTEM)),$(CPU)),x86_64 aarch64); do \
+	  [ -f "$$($$cpu-linux-gnu-gcc -print-file-name=libc.a 2>/dev/null)" ] || continue; \
+	  $(MAKE) SYSTEM=linux OUT=$(OBJECTS)/$$cpu CC=$$cpu-linux-gnu-gcc $(OBJECTS)/$$cpu/berm-guest && \
+	    cp $(OBJECTS)/$$cpu/berm-guest $(OUT)/berm-guest-$$cpu || exit; \
+	done
 
 $(PARTS):
 	mkdir -p $(@D) && $(CC) $(TARGET) -o $@ $^ $(LINK)

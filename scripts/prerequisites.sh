@@ -86,6 +86,16 @@ need_for_all() {
   (PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin && need "$@") || exit
 }
 
+# For the guest program that a remote machine with the other processor runs.
+need_cross_compiler() {
+  case $(uname -m) in
+    aarch64) set -- x86_64-linux-gnu gcc-x86-64-linux-gnu libc6-dev-amd64-cross ;;
+    *) set -- aarch64-linux-gnu gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
+  esac
+  need "$1-gcc" "$2"
+  [ -f "$("$1-gcc" -print-file-name=libc.a)" ] || install_packages "$3"
+}
+
 # Takes NAME@VERSION words, installs them into the cache once, and prints their node_modules folder.
 npm_packages() (
   folder=$cache/npm/$(echo "$@" | sha256sum | cut -c1-16)

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 
 int open_resolved(int folder, const char *path, uint64_t flags, uint64_t resolve) {
@@ -57,4 +58,11 @@ int compare_inodes(const void *first, const void *second) {
   return a->inode != b->inode     ? (a->inode < b->inode ? -1 : 1)
          : a->device != b->device ? (a->device < b->device ? -1 : 1)
                                   : 0;
+}
+
+void make_parents(char *path) {
+  for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+    *slash = 0;
+    mkdir(path, 0755);
+  }
 }

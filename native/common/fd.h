@@ -41,6 +41,9 @@ int open_no_symlinks(const char *path);
 // opendir, relative to a folder.
 DIR *open_listing(int folder, const char *path);
 
+// Makes the missing folders above a path, which it changes meanwhile.
+void make_parents(char *path);
+
 // /proc/self/fd/N, for the system calls that refuse an O_PATH descriptor.
 struct fd_path {
   char text[32];

@@ -17,6 +17,11 @@ bool open_framing(void) {
   return input >= 0 && output >= 0 && dup2(nothing, 0) == 0 && dup2(nothing, 1) == 1;
 }
 
+void close_framing(void) {
+  close_fd(&input);
+  close_fd(&output);
+}
+
 int framing_input(void) { return input; }
 
 static void transfer(int fd, short direction, char *bytes, size_t size) {

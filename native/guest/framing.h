@@ -32,6 +32,7 @@ struct packet {
 
 // Takes over standard input and output.
 bool open_framing(void);
+void close_framing(void);
 int framing_input(void);
 
 // Both end the process, and so the sandbox, once the supervisor is gone.

@@ -7,6 +7,10 @@
 //   berm-guest pod PORT             in a Kubernetes pod, whose supervisor listens on localhost
 //   berm-guest activate SOCKET COMMAND...   as a command in a virtual machine; see activation.h
 //   berm-guest copy FOLDER DIRECTION RUN    on a remote machine, outside the sandbox; see copy.h
+//   berm-guest relay                on a remote machine; see relay.h
+//   berm-guest machine WORD...      as a child of that; see machine.h
+//
+// Under the name "berm" it is berm-request, so that a remote machine needs only one program.
 
 #include "activation.h"
 #include "common/fd.h"
@@ -15,8 +19,11 @@
 #include "copy.h"
 #include "framing.h"
 #include "init/init.h"
+#include "machine.h"
 #include "mux.h"
 #include "pod.h"
+#include "relay.h"
+#include "request/request.h"
 #include "requests.h"
 #include "user_namespace.h"
 
@@ -59,12 +66,15 @@ static void report_limits(void) {
   report_if_counted("/sys/fs/cgroup/pids/pids.events", "max ", "pids");
 }
 
-static int run(const char *user, const char *group, bool in_pod) {
+static void close_inherited(void) {
   if (syscall(NR_CLOSE_RANGE, CHANNEL_FD, MAX_FDS - 1, 0) < 0) {
     for (int fd = CHANNEL_FD; fd < MAX_FDS; fd++) {
       close(fd);
     }
   }
+}
+
+static int run(const char *user, const char *group, bool in_pod) {
   if (getpid() != 1) { // kill(-1, ...) must never run anywhere else
     fputs("berm-guest: not the first process of a PID namespace\n", stderr);
     return 125;
@@ -97,8 +107,20 @@ static int run(const char *user, const char *group, bool in_pod) {
 }
 
 int main(int argc, char **argv) {
+  if (argc > 0 && strcmp(basename(argv[0]), "berm") == 0) {
+    return run_request(argc, argv);
+  }
+  if (argc == 2 && strcmp(argv[1], "relay") == 0) {
+    run_relay(main);
+    perror("berm-guest: start a process");
+    return 125;
+  }
   if (argc == 5 && strcmp(argv[1], "copy") == 0) {
     return serve_copy(argv[2], argv[3], argv[4]);
+  }
+  close_inherited();
+  if (argc > 5 && strcmp(argv[1], "machine") == 0) {
+    return enter_machine(argv + 2) ? run(NULL, NULL, false) : 125;
   }
   if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
     return run(argv[2], argv[argc - 1], false);

@@ -8,10 +8,8 @@
 #include <arpa/inet.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <net/if.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -25,18 +23,11 @@ static const char *isolation = "";
 static int listener = -1;
 static sem_t filtered;
 
-static bool enter_network_namespace(void) {
+static bool leave_network(void) {
   char user[16], group[16];
   snprintf(user, sizeof user, "%u", getuid());
   snprintf(group, sizeof group, "%u", getgid());
-  if (!enter_user_namespace(user, group) || unshare(CLONE_NEWNET) < 0) {
-    return false;
-  }
-  SCOPED int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  struct ifreq card = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-  // gVisor's is up from the start, and takes no such request.
-  return ioctl(fd, SIOCSIFFLAGS, &card) == 0 ||
-         (ioctl(fd, SIOCGIFFLAGS, &card) == 0 && (card.ifr_flags & IFF_UP));
+  return enter_user_namespace(user, group) && enter_network_namespace();
 }
 
 static struct sockaddr_in address_of(const char *host, const char *port) {
@@ -55,10 +46,9 @@ bool enter_pod(const char *port) {
     int status = 1;
     pid_t child = fork();
     if (child == 0) {
-      _exit(!enter_network_namespace());
+      _exit(!leave_network());
     }
-    if (child > 0 && waitpid(child, &status, 0) == child && status == 0 &&
-        enter_network_namespace()) {
+    if (child > 0 && waitpid(child, &status, 0) == child && status == 0 && leave_network()) {
       isolation = "namespace";
     }
     return dup2(fd, 0) == 0 && dup2(fd, 1) == 1;

@@ -5,6 +5,7 @@
 #include "init/confine.h"
 #include "init/intercept.h"
 #include "init/resource_poll.h"
+#include "machine.h"
 #include "pod.h"
 
 #include <linux/mount.h>
@@ -113,13 +114,6 @@ static void start_guest_gate(struct message *request) {
   start_gate(request);
 }
 
-static void make_parents(char *path) {
-  for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
-    *slash = 0;
-    mkdir(path, 0755);
-  }
-}
-
 // put PATH TEXT, in a virtual machine
 static void put_file(struct message *request) {
   make_parents(request->word[1]);
@@ -162,6 +156,9 @@ const struct handler GUEST_HANDLERS[] = {
     {"landlock-abi", 1, 0, show_landlock},
     {"bind", 3, 0, bind_mount},
     {"put", 3, 0, put_file},
+    {"steps", 1, 0, mount_steps},
+    {"end-mounts", 1, 0, end_machine_mounts},
+    {"refusal", 2, 0, append_refusal},
     {"try-gate", 2, 0, try_gate},
     {"gate", 3, 0, start_guest_gate},
     {"try-stat", 1, 0, try_stat},

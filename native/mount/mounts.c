@@ -137,6 +137,14 @@ bool begin_mounts(int sandbox_namespace) {
          check(mkdirat(own, "closed", 0), "make a closed folder");
 }
 
+bool end_mounts(void) {
+  bool ok = enter_namespace(sandbox);
+  close_fd(&host);
+  close_fd(&own);
+  close_fd(&sandbox);
+  return ok;
+}
+
 static bool mount_bind(struct message *request) {
   const char *way = request->word[4];
   int from = strcmp(way, "held") == 0 ? review : strcmp(way, "again") == 0 ? sandbox : host;
@@ -280,8 +288,7 @@ int clone_writable(int folder) {
   return tree;
 }
 
-// The sandbox's root is read-only by now.
-static int open_own(const char *name, int flags, mode_t mode) {
+int open_own(const char *name, int flags, mode_t mode) {
   SCOPED int tree = clone_writable(own);
   if (tree < 0) {
     return -1;

@@ -5,6 +5,7 @@
 #include "common/channel.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 // A detached, private clone of the mounts at a place, with further MOUNT_ATTR_ flags.
 int clone_tree(int folder, const char *name, uint64_t attributes);
@@ -16,6 +17,12 @@ int new_file_system(const char *type, const char *const *option);
 bool attach_at(int tree, int target);
 
 bool begin_mounts(int sandbox_namespace);
+
+// Leaves the caller in the sandbox's namespace, with no way back.
+bool end_mounts(void);
+
+// Opens a file in /.berm for writing, also once the sandbox's root is read-only.
+int open_own(const char *name, int flags, mode_t mode);
 
 // steps (COUNT WORD...)... [folder]: runs each step, up to the first that fails. With a folder,
 // each PATH counts from there. The answer's value is how many succeeded. After a failure, a second

@@ -9,6 +9,8 @@
 // "berm git-remote NAME URL" is git's remote helper under --push. After a head, it sends those two
 // words as lines, and then only copies bytes. GitService.java is the other end.
 
+#include "request.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <netinet/in.h>
@@ -104,7 +106,7 @@ static int relay_git(int fd, const char *credentials, char **words) {
   return 0;
 }
 
-int main(int argc, char **argv) {
+int run_request(int argc, char **argv) {
   bool request = argc > 1 && strcmp(argv[1], "request") == 0;
   if (argc > 1 && is_help(argv[request ? 2 : 1])) {
     return fputs(USAGE, stdout) < 0;

@@ -128,6 +128,11 @@ abstract class Conformance extends BackendFixture {
     return isGap(JOURNAL) && Set.of("seatbelt", "podman", "docker").contains(backend());
   }
 
+  /** Whether the sandbox has a copy of the files, and so sees none that is saved later. */
+  boolean hasCopy() {
+    return false;
+  }
+
   private void listenAt(Path path) throws IOException {
     closing(ServerSocketChannel.open(StandardProtocolFamily.UNIX))
         .bind(UnixDomainSocketAddress.of(path));
@@ -470,8 +475,8 @@ abstract class Conformance extends BackendFixture {
         "it is throttled or refused",
         () ->
             !spinning.handle().isAlive() || processes().stream().anyMatch(Processes::wasThrottled));
-    // A machine has whole CPUs.
-    if (table.offered().contains("cpu cgroup") && !backend().equals("qemu")) {
+    // A virtual or remote machine has whole CPUs.
+    if (table.offered().contains("cpu cgroup") && !backend().equals("qemu") && !hasCopy()) {
       spinning.awaitOutput("up").handle().destroy();
       spinning.finish().exits(143);
       assertLogged(CPUS, gaps());
@@ -533,7 +538,8 @@ abstract class Conformance extends BackendFixture {
         .ok();
     assertThat(unconfined(script).ok()).contains("secret");
     String shown = exec(script).ok();
-    assertThat(shown).endsWith("seen");
+    String plain = hasCopy() ? "" : "seen";
+    assertThat(shown).endsWith(plain);
     Map<?, ?> gaps = gaps();
     // On a Mac, a hidden file cannot be opened.
     CommandResult settings = exec("cat .npmrc");
@@ -541,7 +547,7 @@ abstract class Conformance extends BackendFixture {
       assertThat(settings.ok()).startsWith("fund=false");
     }
     return List.of(
-        holdsUnlessGap(LATE_HIDE, shown.equals("seen"), gaps),
+        holdsUnlessGap(LATE_HIDE, shown.equals(plain), gaps),
         holdsUnlessGap(HIDE, !settings.out().contains("made-up"), gaps));
   }
 

@@ -8,7 +8,6 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -112,40 +111,14 @@ public final class MockForge {
    * protocol.
    */
   public static void startSshd(KernelFixture test) throws Exception {
-    Path folder = Files.createDirectory(test.base.resolve("sshd"));
-    Files.writeString(
-        folder.resolve("passwd"),
-        "sshd:x:999:999::/:/bin/false\ngit:x:"
-            + test.user.id
-            + ":"
-            + test.user.id
-            + "::"
-            + test.home
-            + ":/bin/sh\n");
-    Files.writeString(
-        folder.resolve("config"),
+    String account = "git:x:%d:%d::%s:/bin/sh".formatted(test.user.id, test.user.id, test.home);
+    String settings =
         """
-        ListenAddress 11.22.33.44:2222
         ListenAddress 11.22.33.44:2223
-        HostKey %s/key
-        AuthorizedKeysFile .ssh/id_ed25519.pub
-        StrictModes no
-        PidFile none
         Match LocalPort 2222
         AcceptEnv GIT_PROTOCOL
-        """
-            .formatted(folder));
-    String script =
-        "ssh-keygen -q -t ed25519 -N '' -f key && mount --bind passwd /etc/passwd && mount -t tmpfs -o mode=755 none /run"
-            + " && mkdir /run/sshd && exec /usr/sbin/sshd -D -e -f config 2>&1";
-    test.closing(
-            new RunningCommand(
-                new ProcessBuilder("unshare", "--mount", "sh", "-c", script)
-                    .directory(folder.toFile())
-                    .start()))
-        .awaitOutput("port 2222");
-    test.write(
-        "~/.ssh/known_hosts",
-        "[allowed.test]:2222,[allowed.test]:2223 " + Files.readString(folder.resolve("key.pub")));
+        """;
+    String key = Sshd.start(test, account, settings);
+    test.write("~/.ssh/known_hosts", "[allowed.test]:2222,[allowed.test]:2223 " + key);
   }
 }

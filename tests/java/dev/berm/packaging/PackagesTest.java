@@ -88,6 +88,16 @@ class PackagesTest extends KernelFixture {
         .contains("org.tomlj.Toml source: shared objects file (top)\n");
   }
 
+  /** ELF's e_machine names the processor: 62 is x86-64, and 183 is ARM64. */
+  @Test
+  void theGuestProgramIsThereForBothProcessors() throws Exception {
+    String script =
+        "for guest in "
+            + TOOLS
+            + "/lib/berm/berm-guest*; do echo $(od -An -tu2 -j18 -N2 $guest); done";
+    assertThat(unconfined(script).ok().lines()).containsExactlyInAnyOrder("62", "183");
+  }
+
   /** The aim is 100. This holds what has been reached. */
   @Test
   void anInstallationTakesAtMost110Megabytes() throws Exception {

@@ -18,7 +18,7 @@ import java.util.Map;
 
 /** The file in which the sandbox can read why it was refused. Only Berm can write it. */
 public final class RefusalFile implements AutoCloseable {
-  private static final FilePath INSIDE = FilePath.of("/.berm/refusals");
+  public static final FilePath INSIDE = FilePath.of("/.berm/refusals");
   private static final int MAX_SIZE = 256 << 10;
   private static final String FULL = "This file is full; later refusals are in Berm's log alone.\n";
 

@@ -21,7 +21,7 @@ public interface Backend {
     return Map.of();
   }
 
-  /** Which of --image, --runtime and --gpu it takes. */
+  /** Which of --image, --runtime, --target and --gpu it takes. */
   default Set<BackendOption.Name> options() {
     return Set.of();
   }
@@ -29,6 +29,11 @@ public interface Backend {
   /** A backend without mounts adapts its plan with {@code InPlaceLayout}. */
   default boolean hasMounts() {
     return true;
+  }
+
+  /** Whether the sandbox is on a {@link Remote}, with that system and a copy of the files. */
+  default boolean isRemote() {
+    return false;
   }
 
   /** Starts ahead what a build needs and no policy affects. That must end with this process. */

@@ -12,6 +12,7 @@ public record BackendOption(String value, String origin) {
   public enum Name {
     IMAGE,
     RUNTIME,
+    TARGET,
     GPU,
     CONTAINERS
   }

@@ -44,7 +44,8 @@ public enum PolicyKey {
   CLIPBOARD("terminal.clipboard", "--clipboard", Type.SWITCH, true),
   BACKEND("backend.name", "--backend", Type.TEXT, true),
   IMAGE("backend.image", "--image", Type.TEXT, true),
-  RUNTIME("backend.runtime", "--runtime", Type.TEXT, true);
+  RUNTIME("backend.runtime", "--runtime", Type.TEXT, true),
+  TARGET("backend.target", "--target", Type.TEXT, true);
 
   /** What a key holds, in words for an error message. */
   enum Type {

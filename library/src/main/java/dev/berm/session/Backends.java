@@ -14,6 +14,7 @@ import dev.berm.backend.gvisor.Gvisor;
 import dev.berm.backend.landlock.LandlockOnly;
 import dev.berm.backend.qemu.Qemu;
 import dev.berm.backend.seatbelt.Seatbelt;
+import dev.berm.backend.ssh.Ssh;
 import dev.berm.config.DidYouMean;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
@@ -26,8 +27,10 @@ import dev.berm.core.rules.SettingSource;
 import dev.berm.network.KeyAgent;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.AgentLayout;
+import dev.berm.policy.files.DefaultFileRules;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.files.SecretNames;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +42,7 @@ import java.util.function.Consumer;
 public final class Backends {
   static final Bubblewrap BUBBLEWRAP = new Bubblewrap();
 
-  private static final List<Backend> ALL =
+  private static final List<Backend> LOCAL =
       List.of(
           BUBBLEWRAP,
           new LandlockOnly(),
@@ -49,14 +52,29 @@ public final class Backends {
           new Gvisor(),
           new Qemu());
 
+  /** These are made on demand, so that other runs load none of their classes. */
+  private static final List<String> REMOTE = List.of("ssh");
+
   private Backends() {}
 
   public static List<String> names() {
-    return ALL.stream().map(Backend::name).toList();
+    List<String> names = new ArrayList<>();
+    for (Backend backend : LOCAL) {
+      names.add(backend.name());
+    }
+    names.addAll(REMOTE);
+    return names;
   }
 
   public static List<Backend> all() {
-    return ALL;
+    return names().stream().map(Backends::named).toList();
+  }
+
+  private static Backend named(String name) {
+    return switch (name) {
+      case "ssh" -> new Ssh(DefaultFileRules.systemPaths());
+      default -> LOCAL.get(names().indexOf(name));
+    };
   }
 
   /** Depends only on the operating system. A run never falls back to another backend. */
@@ -75,7 +93,7 @@ public final class Backends {
       String hint = DidYouMean.suggest(name, names());
       throw chosen.orElseThrow().fault("there is no backend \"" + name + "\"; " + hint);
     }
-    Backend backend = ALL.get(names().indexOf(name));
+    Backend backend = named(name);
     // An image in a policy file may be meant for other runs, so only the flag is an error.
     for (BackendOption.Name key : List.of(BackendOption.Name.IMAGE, BackendOption.Name.RUNTIME)) {
       Optional<Setting> option = option(settings, key);
@@ -87,6 +105,12 @@ public final class Backends {
         String problem = "the " + name + " backend has no use for it";
         throw option.get().fault(problem + "; add --backend podman or --backend docker");
       }
+    }
+    Optional<Setting> target = settings.last(PolicyKey.TARGET);
+    if (target.isPresent()
+        && target.get().rule().layer() == SettingSource.FLAG
+        && !backend.options().contains(BackendOption.Name.TARGET)) {
+      throw target.get().fault("the " + name + " backend has no use for it; add --backend ssh");
     }
     Optional<Setting> gpu = settings.switchedOn(PolicyKey.GPU);
     if (gpu.isPresent() && !backend.options().contains(BackendOption.Name.GPU)) {
@@ -163,6 +187,7 @@ public final class Backends {
     return switch (name) {
       case IMAGE -> settings.last(PolicyKey.IMAGE);
       case RUNTIME -> settings.last(PolicyKey.RUNTIME);
+      case TARGET -> settings.last(PolicyKey.TARGET);
       case GPU -> settings.switchedOn(PolicyKey.GPU);
       case CONTAINERS -> settings.switchedOn(PolicyKey.CONTAINERS);
     };

@@ -60,7 +60,7 @@ public final class PlanReport {
     this.transparent = sandbox.listeners().isTransparent();
     this.network = network;
     this.enforcement = enforcement;
-    if (sandbox.liveMounts().isEmpty()) {
+    if (sandbox.liveMounts().isEmpty() && !resolved.backend().isRemote()) {
       enforcement.gap(
           Feature.LATE_HIDE,
           "a hidden file that you make or save during the run may be readable until the run ends");

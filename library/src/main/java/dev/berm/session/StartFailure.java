@@ -33,6 +33,11 @@ public final class StartFailure {
           cause,
           "check that folder with: berm why read .");
     }
+    if (resolved.backend().isRemote() && errno.isAbsence() && !program.contains("/")) {
+      return new BermException(
+          NOT_FOUND,
+          program + ": command not found on the remote machine; install it in /usr/local there");
+    }
     Stream<FilePath> places =
         program.contains("/")
             ? Stream.of(plan.folder().resolve(program))

@@ -27,7 +27,8 @@ record DoctorCommand(HostEnvironment host, Arguments arguments, Console console)
           Option.of(PolicyKey.BACKEND),
           CONTAINERS,
           Option.of(PolicyKey.IMAGE),
-          Option.of(PolicyKey.RUNTIME));
+          Option.of(PolicyKey.RUNTIME),
+          Option.of(PolicyKey.TARGET));
 
   @Override
   public int run() {

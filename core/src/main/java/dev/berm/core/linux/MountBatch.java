@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** Mounts for the mount helper to make in order, sent in batches to spare round trips. */
-final class MountBatch {
+public final class MountBatch {
   private static final int MAX_AT_ONCE = 256;
 
   private record MountOp(Consumer<IOException> onFailure, List<Object> words) {}
@@ -17,13 +17,13 @@ final class MountBatch {
   private final List<MountOp> waiting = new ArrayList<>();
 
   /** Paths count from the folder in {@code base}, or from the sandbox's root if that is empty. */
-  MountBatch(ControlChannel mountHelper, List<Fd> base) {
+  public MountBatch(ControlChannel mountHelper, List<Fd> base) {
     this.base = base;
     this.mountHelper = mountHelper;
   }
 
   /** If the operation fails, no later one runs until {@code onFailure} has returned. */
-  void add(Consumer<IOException> onFailure, Object... words) {
+  public void add(Consumer<IOException> onFailure, Object... words) {
     for (Object word : words) {
       if (word.toString().indexOf(0)
           >= 0) { // the mount helper would read the rest as further steps
@@ -38,7 +38,7 @@ final class MountBatch {
    * Runs the operations that were added. It throws IOException only if the mount helper cannot be
    * reached.
    */
-  void run() throws IOException {
+  public void run() throws IOException {
     for (int next = 0; next < waiting.size(); ) {
       int end = Math.min(next + MAX_AT_ONCE, waiting.size());
       List<Object> request = new ArrayList<>(List.of("steps"));

@@ -26,7 +26,7 @@ public final class Mounter {
       List.of("null", "zero", "full", "random", "urandom", "tty");
 
   /** These tell of the host's memory, timers and keys, to root alone. */
-  private static final List<String> KERNEL_REPORTS =
+  public static final List<String> KERNEL_REPORTS =
       List.of(
           "timer_list",
           "slabinfo",

@@ -206,7 +206,7 @@ public final class Namespaces implements AutoCloseable {
     try {
       landlock.addRules(init, allowed, streams);
       landlock.allowLinksInto(init, savedVersions);
-      SeccompFilter.apply(init, limiter.usesAffinity(), List.of());
+      SeccompFilter.apply(init, SeccompFilter.Machine.current(), limiter.usesAffinity(), List.of());
       limiter.watch(mounts);
     } catch (IOException e) {
       throw new BermException(

@@ -88,15 +88,12 @@ public final class SeccompFilter {
    *
    * @param more further rows like those of filter.txt
    */
-  public static void apply(ControlChannel init, boolean keepAffinity, List<DataFile.Row> more)
+  public static void apply(
+      ControlChannel init, Machine machine, boolean keepAffinity, List<DataFile.Row> more)
       throws IOException {
     List<Object> request = new ArrayList<>(List.of("confine"));
-    compile(Machine.current(), keepAffinity, more).forEach(step -> request.add(step.packed()));
+    compile(machine, keepAffinity, Set.of(), more).forEach(step -> request.add(step.packed()));
     init.ask(List.of(), request.toArray());
-  }
-
-  static List<Bpf> compile(Machine machine, boolean keepAffinity, List<DataFile.Row> more) {
-    return compile(machine, keepAffinity, Set.of(), more);
   }
 
   /** Leaves out the rows of filter.txt for the calls in {@code without}. */

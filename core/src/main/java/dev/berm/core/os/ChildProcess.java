@@ -28,8 +28,9 @@ public final class ChildProcess {
   }
 
   /** Starts one in this process group, to share the terminal. {@link #kill} misses it. */
-  public static ChildProcess startInThisGroup(List<String> arguments, List<Fd> fds) throws Errno {
-    return spawn(arguments, List.of(), fds, 0);
+  public static ChildProcess startInThisGroup(List<String> argv, List<String> envp, List<Fd> fds)
+      throws Errno {
+    return spawn(argv, envp, fds, 0);
   }
 
   private static ChildProcess spawn(

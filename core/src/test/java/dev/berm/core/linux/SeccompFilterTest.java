@@ -53,7 +53,7 @@ class SeccompFilterTest {
 
   private static int verdict(SeccompFilter.Machine machine, int call, long... arguments) {
     return verdict(
-        SeccompFilter.compile(machine, false, List.of()), machine.audit, call, arguments);
+        SeccompFilter.compile(machine, false, Set.of(), List.of()), machine.audit, call, arguments);
   }
 
   private static List<DataFile.Row> rows() {
@@ -63,7 +63,7 @@ class SeccompFilterTest {
   @ParameterizedTest
   @EnumSource
   void callsOfAnotherArchitectureKill(SeccompFilter.Machine machine) {
-    List<Bpf> program = SeccompFilter.compile(machine, false, List.of());
+    List<Bpf> program = SeccompFilter.compile(machine, false, Set.of(), List.of());
     int i386 = 0x40000003;
     int arm32 = 0x40000028;
     assertThat(verdict(program, i386, 20)).isEqualTo(KILL);
@@ -75,7 +75,7 @@ class SeccompFilterTest {
   @ParameterizedTest
   @EnumSource
   void listedCallsFailAndOthersPassWhateverTheirArguments(SeccompFilter.Machine machine) {
-    List<Bpf> program = SeccompFilter.compile(machine, false, List.of());
+    List<Bpf> program = SeccompFilter.compile(machine, false, Set.of(), List.of());
     Map<String, DataFile.Row> listed = new HashMap<>();
     rows().forEach(row -> listed.put(row.word(machine.column), row));
     Random random = new Random(1);
@@ -132,7 +132,8 @@ class SeccompFilterTest {
   @CsvSource({"X86_64, 203", "ARM64, 122"})
   void affinityIsFrozenOnlyWhenItHoldsALimit(SeccompFilter.Machine machine, int call) {
     assertThat(verdict(machine, call)).isEqualTo(ALLOW);
-    assertThat(verdict(SeccompFilter.compile(machine, true, List.of()), machine.audit, call))
+    assertThat(
+            verdict(SeccompFilter.compile(machine, true, Set.of(), List.of()), machine.audit, call))
         .isEqualTo(FAIL);
   }
 

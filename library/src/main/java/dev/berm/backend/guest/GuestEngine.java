@@ -4,6 +4,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.linux.SeccompFilter;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.os.Diagnostics;
@@ -14,6 +15,11 @@ import java.util.Set;
 public interface GuestEngine {
   /** Returns once nothing runs in the guest. If {@code clean}, the guest has reported that. */
   void stop(boolean clean);
+
+  /** The processor for which the seccomp filter is compiled. */
+  default SeccompFilter.Machine cpu() {
+    return SeccompFilter.Machine.current();
+  }
 
   /** The write gate of the sandbox around the guest's file server. */
   default Optional<WriteGate> gate() {

@@ -6,6 +6,7 @@ import dev.berm.backend.StderrTail;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.SeccompFilter;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -99,6 +100,10 @@ public final class GuestLaunch implements AutoCloseable {
 
   Optional<GuestEngine> engine() {
     return engine;
+  }
+
+  SeccompFilter.Machine cpu() {
+    return engine.isPresent() ? engine.get().cpu() : SeccompFilter.Machine.current();
   }
 
   void takeOver() {

@@ -62,7 +62,7 @@ record GuestSandbox(
         landlock.addSocketRules(init);
       }
       if (!root) {
-        SeccompFilter.apply(init, limiter.usesAffinity(), List.of());
+        SeccompFilter.apply(init, launch.cpu(), limiter.usesAffinity(), List.of());
       }
       limiter.watch(root ? List.of() : plan().mounts());
     } catch (IOException e) {

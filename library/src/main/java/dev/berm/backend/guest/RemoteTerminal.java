@@ -1,6 +1,7 @@
 package dev.berm.backend.guest;
 
 import dev.berm.core.linux.MessageFraming;
+import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Stat;
@@ -44,7 +45,9 @@ final class RemoteTerminal {
 
   /** Call it just before the command starts. */
   void start() throws IOException {
-    demultiplexer.framing.send(number, MuxFraming.Type.MODES, Pty.modes(modes.second()));
+    if (!Darwin.HERE) { // its termios has another layout, so the guest keeps Linux's defaults
+      demultiplexer.framing.send(number, MuxFraming.Type.MODES, Pty.modes(modes.second()));
+    }
     passSize();
     demultiplexer.open(number, MuxStream.Kind.TERMINAL, bytes.second()).start(this::passSize);
     started = true;

@@ -107,7 +107,8 @@ final class LandlockSandbox implements SandboxHandle {
       landlock.addRulesWithoutMounts(
           init(), rules.listable, rules.readable, rules.writable, streams);
       landlock.allowLinksInto(init(), gate().flatMap(WriteGate::savedVersions));
-      SeccompFilter.apply(init(), limiter.usesAffinity(), deniedCalls());
+      SeccompFilter.apply(
+          init(), SeccompFilter.Machine.current(), limiter.usesAffinity(), deniedCalls());
       limiter.watch(List.of());
     } catch (IOException e) {
       throw new BermException(

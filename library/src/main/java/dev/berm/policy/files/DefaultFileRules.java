@@ -22,7 +22,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** The file rules that hold with no policy at all, mostly from the table files.txt. */
-final class DefaultFileRules {
+public final class DefaultFileRules {
   /** Folders of other people's code, often huge. The default patterns do not look inside. */
   static final Set<String> SKIPPED = Set.of(".git", "node_modules", "site-packages", "_deps");
 
@@ -30,6 +30,17 @@ final class DefaultFileRules {
       new FileRule(FileRule.Effect.HIDE, RuleSource.builtIn("credentials are hidden"));
 
   private DefaultFileRules() {}
+
+  /** What is shown of any Linux system. Directly in /etc, a final * matches any ending. */
+  public static List<String> systemPaths() {
+    List<String> paths = new ArrayList<>();
+    for (DataFile.Row row : DataFile.rows(DefaultFileRules.class, "files.txt")) {
+      if (row.word(0).equals("system")) {
+        paths.addAll(row.from(1));
+      }
+    }
+    return paths;
+  }
 
   static void add(FileRulesBuilder builder, MergedSettings layers, List<FilePath> launchers) {
     List<FilePath> roots = workRoots(builder);

@@ -75,6 +75,7 @@ public final class ForegroundClient implements AutoCloseable {
       ChildProcess process =
           ChildProcess.startInThisGroup(
               List.of(host.init().toString(), "client"),
+              List.of(),
               List.of(pipe.first(), Fd.standard(1), Fd.standard(2), channel.second()));
       child = new Child(process, pipe.second().duplicate());
       client = new ControlConnection(channel.first().duplicate());

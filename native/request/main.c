@@ -1,0 +1,3 @@
+#include "request.h"
+
+int main(int argc, char **argv) { return run_request(argc, argv); }

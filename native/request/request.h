@@ -1,0 +1,3 @@
+#pragma once
+
+int run_request(int argc, char **argv);
