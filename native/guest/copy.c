@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/fd.h"
+#include "common/sha256.h"
 #include "copy_tree.h"
 
 #include <limits.h>
@@ -10,10 +11,18 @@
 #include <string.h>
 #include <sys/file.h>
 
-enum { CHUNK = 1 << 16, RUNNING_MILLIS = 20000, NANOS = 1000000000 };
+enum { CHUNK = 1 << 16, DIGEST = 16, RUNNING_MILLIS = 20000, NANOS = 1000000000 };
 
 // A folder with a longer path is not entered, so that any name in a listed one fits PATH_MAX.
 enum { MAX_FOLDER_PATH = 3800 };
+
+struct buffer {
+  char *bytes;
+  size_t size;
+};
+
+// The digests of the folders whose files Berm knows, sorted.
+static struct buffer known;
 
 static int root = -1;
 static char path[PATH_MAX];
@@ -31,18 +40,13 @@ static void write_number(FILE *to, uint64_t number, int bytes) {
   }
 }
 
-static void write_path(void) {
-  write_number(stdout, strlen(path), 2);
-  fputs(path, stdout);
+static void write_text(FILE *to, const char *text) {
+  write_number(to, strlen(text), 2);
+  fputs(text, to);
 }
 
 static uint64_t nanos(struct timespec time) {
   return (uint64_t)time.tv_sec * NANOS + (uint64_t)time.tv_nsec;
-}
-
-static void write_stamp(FILE *to, const struct stat *status) {
-  write_number(to, status->st_ino, 8);
-  write_number(to, nanos(status->st_ctim), 8);
 }
 
 static void end_answer(void) {
@@ -58,7 +62,7 @@ static void require(bool done) {
     int cause = errno;
     putchar_unlocked('!');
     write_number(stdout, (uint64_t)cause, 4);
-    write_path();
+    write_text(stdout, path);
     fflush(stdout);
     enter_parent(root, "/");
     while (read(STDIN_FILENO, chunk, CHUNK) > 0) {
@@ -92,38 +96,89 @@ static size_t read_chunk(void) {
   return length;
 }
 
-// An entry that is left out would count as deleted, so every failure ends the listing.
-static void list(int folder, size_t length) {
+static FILE *open_buffer(struct buffer *buffer) {
+  FILE *file = open_memstream(&buffer->bytes, &buffer->size);
+  require(file != NULL);
+  return file;
+}
+
+static int compare_digests(const void *first, const void *second) {
+  return memcmp(first, second, DIGEST);
+}
+
+static void read_known_digests(void) {
+  known.size = read_number(4);
+  known.bytes = malloc(known.size * DIGEST + 1);
+  require(known.bytes != NULL);
+  read_bytes(known.bytes, known.size * DIGEST, SIZE_MAX);
+  qsort(known.bytes, known.size, DIGEST, compare_digests);
+}
+
+// An entry that is left out would count as deleted, so every failure is reported.
+static void read_folder(int folder, FILE *files, FILE *folders) {
   SCOPED_DIR *listing = open_listing(folder, ".");
   require(listing != NULL);
   for (struct dirent *entry; errno = 0, (entry = readdir(listing)) != NULL;) {
     const char *name = entry->d_name;
+    struct stat status;
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) {
       continue;
     }
-    path[length] = '/';
-    size_t end = (size_t)(stpcpy(path + length + 1, name) - path);
-    struct stat status;
     require(fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0);
-    mode_t mode = S_ISDIR(status.st_mode) && end > MAX_FOLDER_PATH ? 0 : status.st_mode;
-    putchar_unlocked('E');
-    write_number(stdout, mode, 4);
-    write_number(stdout, (uint64_t)status.st_size, 8);
-    write_number(stdout, nanos(status.st_mtim), 8);
-    write_stamp(stdout, &status);
-    write_path();
-    if (S_ISDIR(mode)) {
-      struct entered inner = enter_folder(folder, name);
-      require(inner.fd >= 0);
-      list(inner.fd, end);
-      leave_folder(inner);
+    if (S_ISDIR(status.st_mode) && strlen(path) + 1 + strlen(name) <= MAX_FOLDER_PATH) {
+      fwrite(name, strlen(name) + 1, 1, folders);
+    } else {
+      putc_unlocked('E', files);
+      write_text(files, name);
+      write_number(files, S_ISDIR(status.st_mode) ? 0 : status.st_mode, 4);
+      write_number(files, (uint64_t)status.st_size, 8);
+      write_number(files, nanos(status.st_mtim), 8);
+      write_number(files, status.st_ino, 8);
+      write_number(files, nanos(status.st_ctim), 8);
     }
   }
-  path[length] = 0;
   require(errno == 0);
 }
 
-static void put_file(int parent, const char *name, mode_t mode, struct stat *status) {
+// Describes the folder at the path, and returns the names of the folders in it. The digest covers
+// the path too, since files keep their ctime when their folder is renamed.
+static struct buffer describe(struct entered folder, FILE *to) {
+  struct buffer text, names;
+  FILE *files = open_buffer(&text), *folders = open_buffer(&names);
+  write_text(files, path);
+  read_folder(folder.fd, files, folders);
+  require(fclose(files) == 0 && fclose(folders) == 0);
+  uint8_t digest[32];
+  sha256((uint8_t *)text.bytes, text.size, digest);
+  bool is_known = bsearch(digest, known.bytes, known.size, DIGEST, compare_digests) != NULL;
+  size_t head = 2 + strlen(path);
+  putc_unlocked('D', to);
+  fwrite(text.bytes, head, 1, to);
+  write_number(to, S_IFDIR | folder.mode, 4);
+  fwrite(digest, DIGEST, 1, to);
+  putc_unlocked(is_known, to);
+  if (!is_known) {
+    fwrite(text.bytes + head, text.size - head, 1, to);
+    putc_unlocked('Z', to);
+  }
+  free(text.bytes);
+  return names;
+}
+
+static void list(struct entered folder, size_t length) {
+  struct buffer names = describe(folder, stdout);
+  for (char *name = names.bytes; name < names.bytes + names.size; name += strlen(name) + 1) {
+    path[length] = '/';
+    size_t end = (size_t)(stpcpy(path + length + 1, name) - path);
+    struct entered inner = enter_folder(folder.fd, name);
+    require(inner.fd >= 0);
+    list(inner, end);
+    leave_folder(inner);
+  }
+  free(names.bytes);
+}
+
+static void put_file(int parent, const char *name, mode_t mode) {
   int64_t time = (int64_t)read_number(8);
   struct timespec modified = {time / NANOS, time < 0 ? 0 : time % NANOS};
   int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
@@ -139,26 +194,23 @@ static void put_file(int parent, const char *name, mode_t mode, struct stat *sta
       done += (size_t)count;
     }
   }
-  require(futimens(fd, (struct timespec[]){modified, modified}) == 0 && fstat(fd, status) == 0 &&
-          close(fd) == 0);
+  require(futimens(fd, (struct timespec[]){modified, modified}) == 0 && close(fd) == 0);
 }
 
-static void put(int parent, const char *name, struct stat *status) {
+static void put(int parent, const char *name) {
   mode_t mode = (mode_t)read_number(4);
+  struct stat status;
   if (S_ISREG(mode)) {
-    put_file(parent, name, mode & ACCESSPERMS, status);
-    return;
-  }
-  if (S_ISLNK(mode)) {
+    put_file(parent, name, mode & ACCESSPERMS);
+  } else if (S_ISLNK(mode)) {
     read_chunk();
     require(remove_tree(parent, name) && symlinkat(chunk, parent, name) == 0);
   } else {
-    if (fstatat(parent, name, status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(status->st_mode)) {
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(status.st_mode)) {
       require(remove_tree(parent, name) && mkdirat(parent, name, S_IRWXU) == 0);
     }
     require(fchmodat(parent, name, mode & ACCESSPERMS, 0) == 0);
   }
-  require(fstatat(parent, name, status, AT_SYMLINK_NOFOLLOW) == 0);
 }
 
 // A write in the same tick of the file system's clock as ours would leave a file's ctime as it is.
@@ -171,12 +223,11 @@ static void await_next_tick(int file) {
   } while (nanos(now.st_ctim) == nanos(first.st_ctim));
 }
 
-// Berm reads nothing until it has written all, so the stamps wait in memory.
+// Berm reads nothing until it has written all, so the answers wait in memory.
 static void receive(int run_file) {
-  char *stamps = NULL;
-  size_t size = 0;
-  FILE *kept = open_memstream(&stamps, &size);
-  require(kept != NULL);
+  struct buffer answers;
+  FILE *kept = open_buffer(&answers);
+  known.size = 0;
   for (uint64_t request; (request = read_number(1)) != 'Z';) {
     read_bytes(path, read_number(2), sizeof path);
     int parent = enter_parent(root, path);
@@ -184,18 +235,20 @@ static void receive(int run_file) {
     const char *name = strrchr(path, '/') + 1;
     if (request == 'R') {
       require(remove_tree(parent, name));
+    } else if (request == 'P') {
+      put(parent, name);
     } else {
-      struct stat status;
-      put(parent, name, &status);
-      putc_unlocked('S', kept);
-      write_stamp(kept, &status);
+      struct entered folder = enter_folder(parent, *name == 0 ? "." : name);
+      require(folder.fd >= 0);
+      free(describe(folder, kept).bytes);
+      leave_folder(folder);
     }
   }
   require(fclose(kept) == 0);
   enter_parent(root, "/");
   await_next_tick(run_file);
-  fwrite(stamps, 1, size, stdout);
-  free(stamps);
+  fwrite(answers.bytes, 1, answers.size, stdout);
+  free(answers.bytes);
 }
 
 static void give_content(void) {
@@ -220,21 +273,19 @@ static void give_content(void) {
 
 // Berm reads nothing until it has written all, so the paths wait in memory.
 static void give(void) {
-  char *paths = NULL;
-  size_t size = 0;
-  FILE *kept = open_memstream(&paths, &size);
-  require(kept != NULL);
+  struct buffer paths;
+  FILE *kept = open_buffer(&paths);
   while (read_number(1) != 'Z') {
     read_bytes(path, read_number(2), sizeof path);
     fwrite(path, strlen(path) + 1, 1, kept);
   }
   require(fclose(kept) == 0);
-  for (size_t at = 0; at < size; at += strlen(path) + 1) {
-    strcpy(path, paths + at);
+  for (size_t at = 0; at < paths.size; at += strlen(path) + 1) {
+    strcpy(path, paths.bytes + at);
     give_content();
   }
   enter_parent(root, "/");
-  free(paths);
+  free(paths.bytes);
 }
 
 static void make_folders(const char *folder) {
@@ -270,6 +321,7 @@ int serve_copy(const char *folder_path, const char *direction, const char *run) 
   setvbuf(stdout, output, _IOFBF, sizeof output);
   umask(0);
   raise_fd_limit();
+  read_known_digests();
   bool sent_here = strcmp(direction, "send") == 0;
   if (sent_here) {
     make_folders(folder_path);
@@ -285,9 +337,11 @@ int serve_copy(const char *folder_path, const char *direction, const char *run) 
     run_file = openat(folder, "run", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     require(run_file >= 0 && dprintf(run_file, "%s", run) > 0 && fdatasync(run_file) == 0);
   }
-  root = enter_folder(folder, "root").fd;
+  struct entered top = enter_folder(folder, "root");
+  root = top.fd;
   require(root >= 0);
-  list(root, 0);
+  strcpy(path, "/");
+  list(top, 0);
   end_answer();
   if (sent_here) {
     receive(run_file);

@@ -10,6 +10,7 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.remote.CopyChannel;
 import dev.berm.workspace.remote.CopyEntry;
 import dev.berm.workspace.remote.CopyEntry.Stamp;
+import dev.berm.workspace.remote.CopyFolder;
 import dev.berm.workspace.remote.CopyLayer;
 import dev.berm.workspace.remote.CopyManifest;
 import dev.berm.workspace.remote.Download;
@@ -67,15 +68,16 @@ public final class CopyFuzz {
 
   /** A project with a file, and a folder that holds a hidden file. */
   private static CopyManifest manifest(CopyLayer layer) {
-    Map<FilePath, CopyEntry> entries = new LinkedHashMap<>();
-    for (String path : List.of("/p", "/p/d", "/p/d/h", "/p/f")) {
-      int mode = entries.size() < 2 ? CopyEntry.FOLDER | 0755 : CopyEntry.FILE | 0644;
-      entries.put(
-          FilePath.of(path), new CopyEntry(mode, 0, 0, new Stamp(false, 1, 1), Stamp.UNKNOWN));
-    }
+    Stamp stamp = new Stamp(false, 1, 1);
+    Stamp digest = new Stamp(true, 1, 1);
+    CopyEntry file = new CopyEntry(CopyEntry.FILE | 0644, 0, 0, stamp, stamp);
+    Map<FilePath, CopyFolder> folders = new LinkedHashMap<>();
+    folders.put(PROJECT, CopyFolder.of(CopyEntry.FOLDER | 0755, digest, Map.of("f", file)));
+    folders.put(
+        PROJECT.child("d"), CopyFolder.of(CopyEntry.FOLDER | 0755, digest, Map.of("h", file)));
     return new CopyManifest(
         "run",
-        entries,
+        folders,
         new TreeSet<>(List.of(PROJECT, FilePath.of("/p/d/h"))),
         Map.of(PROJECT, layer));
   }

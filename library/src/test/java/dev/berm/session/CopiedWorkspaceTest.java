@@ -316,6 +316,16 @@ class CopiedWorkspaceTest {
   }
 
   @Test
+  void foldersThatSwapNamesHaveChangedAlthoughTheirFilesHaveNot() throws Exception {
+    here("mkdir a b; echo 1 >a/file; echo 2 >b/file");
+    try (Run run = start("")) {
+      run.inside("mv a c; mv b a; mv c b");
+      run.end();
+    }
+    assertThat(here("cat a/file b/file")).isEqualTo("2\n1");
+  }
+
+  @Test
   void aDatabaseInThePrivateHomeKeepsItsJournal() throws Exception {
     NoFollowFiles.makeFolders(project.privateHome());
     shell(project.privateHome(), "echo old | tee db db-wal");

@@ -87,13 +87,13 @@ public final class CopiedWorkspace implements AutoCloseable {
       FutureTask<?> scan = new FutureTask<>(tree::scan, tree);
       Thread.ofPlatform().daemon().start(scan);
       try (Fd socket = start(remote, copy, "send", run)) {
-        Map<FilePath, CopyEntry> earlier = earlierEntries();
+        Map<FilePath, CopyFolder> earlier = earlierFolders();
         CopyChannel channel = new CopyChannel(socket);
-        Map<FilePath, CopyEntry> listing = channel.readListing();
+        Map<FilePath, CopyChannel.Listed> listing = channel.readListing(earlier);
         await(scan);
-        Map<FilePath, CopyEntry> entries =
+        Map<FilePath, CopyFolder> folders =
             new Upload(channel, tree).run(listing, earlier, diagnostics);
-        new CopyManifest(run, entries, tree.boundaries, tree.layers)
+        new CopyManifest(run, folders, tree.boundaries, tree.layers)
             .write(manifestOf(project, copy));
       }
       return "copies/" + copy + "/root";
@@ -150,9 +150,9 @@ public final class CopiedWorkspace implements AutoCloseable {
     lock = Optional.empty();
   }
 
-  private Map<FilePath, CopyEntry> earlierEntries() {
+  private Map<FilePath, CopyFolder> earlierFolders() {
     try {
-      return CopyManifest.read(manifestOf(project, copy)).entries();
+      return CopyManifest.read(manifestOf(project, copy)).folders();
     } catch (IOException _) {
       return Map.of(); // then everything is sent
     }

@@ -11,15 +11,20 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
 /**
- * The protocol of {@code berm-guest copy}. The sides take turns, and each turn ends with Z. The
- * remote lists its tree, Berm makes all of its requests, and the remote answers them in order.
+ * The protocol of {@code berm-guest copy}. The sides take turns. Berm gives the digests of the
+ * folders that it knows, and the remote lists every folder, parents first. Then Berm makes all of
+ * its requests, and the remote answers them in order. Z ends each sequence.
  *
  * <pre>
- * listing   E mode size mtime inode ctime path     parents first
- * to send   R path                                 removes a tree; no answer
- *           P path mode [mtime] [chunks]           answer: S inode ctime
+ * folder    D path mode digest known               unless known, its other entries follow:
+ *           E name mode size mtime inode ctime
+ * to send   R path                                 removes a tree
+ *           P path mode [mtime] [chunks]           makes an entry
+ *           L path                                 answer: the folder
  * to fetch  G path                                 answer: C size content
  * failure   ! errno path                           in place of any answer
  * </pre>
@@ -32,10 +37,11 @@ public final class CopyChannel {
   /** The longest path that is copied, in bytes. With one more name it still fits PATH_MAX. */
   static final int MAX_PATH = 3800;
 
-  static final int MAX_ENTRIES = 2_000_000;
-
-  private static final int MAX_ALL_PATHS = 256 << 20;
   static final int PATH_MAX = 4096;
+
+  private static final int MAX_PATHS = 2_000_000;
+  private static final int MAX_PATH_BYTES = 256 << 20;
+  private static final Set<String> NO_NAMES = Set.of("", ".", "..");
   private static final int ESTALE = 116;
 
   /** The remote or the connection to it has failed, and not this machine. */
@@ -45,6 +51,9 @@ public final class CopyChannel {
     }
   }
 
+  /** A folder as the remote has it. Its files are left out if they are as in the manifest. */
+  record Listed(FilePath path, int mode, Stamp digest, Optional<Map<String, CopyEntry>> files) {}
+
   private interface Writing {
     void run() throws IOException;
   }
@@ -52,6 +61,7 @@ public final class CopyChannel {
   private final DataInputStream in;
   private final DataOutputStream out;
   private long pathBytes;
+  private int paths;
 
   public CopyChannel(DataInputStream in, DataOutputStream out) {
     this.in = in;
@@ -63,26 +73,62 @@ public final class CopyChannel {
   }
 
   /** Each path comes once, and after the folder that holds it. */
-  Map<FilePath, CopyEntry> readListing() throws RemoteFailure {
-    Map<FilePath, CopyEntry> listing = new LinkedHashMap<>();
+  Map<FilePath, Listed> readListing(Map<FilePath, CopyFolder> known) throws RemoteFailure {
+    write(() -> {
+      out.writeInt(known.size());
+      for (CopyFolder folder : known.values()) {
+        out.writeLong(folder.digest.first());
+        out.writeLong(folder.digest.second());
+      }
+      out.flush();
+    });
+    Map<FilePath, Listed> listing = new LinkedHashMap<>();
     try {
-      while (next('E')) {
-        CopyEntry entry =
-            new CopyEntry(in.readInt(), in.readLong(), in.readLong(), stamp(), Stamp.UNKNOWN);
-        String text = text();
-        FilePath path = FilePath.of(text);
-        CopyEntry parent = listing.get(path.parent());
-        require(path.toString().equals(text) && !path.isRoot() && text.indexOf(0) < 0, "path");
-        require(parent == null ? path.parent().isRoot() : parent.isFolder(), "order of paths");
-        require(entry.size() >= 0 && listing.put(path, entry) == null, "entry");
-        if (listing.size() > MAX_ENTRIES || pathBytes > MAX_ALL_PATHS) {
-          throw new RemoteFailure("the copy there has too many files");
-        }
+      while (next('D')) {
+        Listed folder = folder();
+        FilePath path = folder.path;
+        Listed parent = listing.get(path.parent());
+        CopyFolder before = known.get(path);
+        require(
+            parent == null
+                ? path.isRoot()
+                : !parent.files.orElse(Map.of()).containsKey(path.name()),
+            "order of paths");
+        require(listing.put(path, folder) == null, "path");
+        require(
+            folder.files.isPresent() || (before != null && before.digest.matches(folder.digest)),
+            "digest");
       }
     } catch (IOException e) {
       throw failure(e);
     }
+    paths = 0;
+    pathBytes = 0;
     return listing;
+  }
+
+  private Listed folder() throws IOException {
+    String text = text(0);
+    FilePath path = FilePath.of(text);
+    require(path.toString().equals(text), "path");
+    int mode = CopyEntry.FOLDER | (in.readInt() & 07777);
+    Stamp digest = new Stamp(true, in.readLong(), in.readLong());
+    if (in.readBoolean()) {
+      return new Listed(path, mode, digest, Optional.empty());
+    }
+    Map<String, CopyEntry> files = new LinkedHashMap<>();
+    while (next('E')) {
+      String name = text(text.length());
+      require(name.indexOf('/') < 0 && !NO_NAMES.contains(name), "path");
+      CopyEntry entry =
+          new CopyEntry(in.readInt(), in.readLong(), in.readLong(), stamp(), Stamp.UNKNOWN);
+      require(!entry.isFolder() && entry.size() >= 0 && files.put(name, entry) == null, "entry");
+    }
+    return new Listed(path, mode, digest, Optional.of(files));
+  }
+
+  void list(FilePath folder) throws RemoteFailure {
+    write(() -> request('L', folder));
   }
 
   void remove(FilePath path) throws RemoteFailure {
@@ -118,10 +164,10 @@ public final class CopyChannel {
     });
   }
 
-  Stamp readStamp() throws RemoteFailure {
+  Listed readFolder() throws RemoteFailure {
     try {
-      require(next('S'), "answer");
-      return stamp();
+      require(next('D'), "answer");
+      return folder();
     } catch (IOException e) {
       throw failure(e);
     }
@@ -176,7 +222,7 @@ public final class CopyChannel {
     int tag = in.readUnsignedByte();
     if (tag == '!') {
       int errno = in.readInt();
-      String path = text();
+      String path = text(0);
       require(errno > 0 && errno < 256, "error");
       throw new RemoteFailure(
           switch (errno) {
@@ -193,12 +239,18 @@ public final class CopyChannel {
     return new Stamp(false, in.readLong(), in.readLong());
   }
 
-  private String text() throws IOException {
+  /** Counts the path against the limits, with the length of the folder that it is in. */
+  private String text(int folderLength) throws IOException {
     byte[] bytes = new byte[in.readUnsignedShort()];
-    require(bytes.length < PATH_MAX, "path");
+    require(folderLength + bytes.length < PATH_MAX, "path");
     in.readFully(bytes);
-    pathBytes += bytes.length;
-    return OsText.decode(bytes);
+    pathBytes += folderLength + bytes.length;
+    if (++paths > MAX_PATHS || pathBytes > MAX_PATH_BYTES) {
+      throw new RemoteFailure("the copy there has too many new files");
+    }
+    String text = OsText.decode(bytes);
+    require(text.indexOf(0) < 0, "path");
+    return text;
   }
 
   static void require(boolean valid, String what) throws RemoteFailure {

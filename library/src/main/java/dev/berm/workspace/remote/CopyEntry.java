@@ -46,12 +46,16 @@ public record CopyEntry(int mode, long size, long modified, Stamp there, Stamp o
     return kind() == Stat.Kind.FOLDER;
   }
 
+  static CopyEntry ofFolder(int mode) {
+    return new CopyEntry(mode, 0, 0, Stamp.UNKNOWN, Stamp.UNKNOWN);
+  }
+
   /** Whether the remote still has this, given what it lists now. */
   boolean isUnchangedIn(CopyEntry listed) {
     return mode == listed.mode && (isFolder() || there.matches(listed.there));
   }
 
-  CopyEntry with(Stamp newThere, Stamp newOrigin) {
-    return new CopyEntry(mode, size, modified, newThere, newOrigin);
+  CopyEntry with(Stamp newOrigin) {
+    return new CopyEntry(mode, size, modified, there, newOrigin);
   }
 }

@@ -20,13 +20,13 @@ import java.util.TreeSet;
  * What a run has sent. It stays on this machine, and alone decides what counts as changed and where
  * a change may go.
  *
- * @param entries parents first
+ * @param folders parents first
  * @param boundaries the plan's mounts, and the paths that could not be sent
  * @param layers for each boundary that is writable
  */
 public record CopyManifest(
     String run,
-    Map<FilePath, CopyEntry> entries,
+    Map<FilePath, CopyFolder> folders,
     NavigableSet<FilePath> boundaries,
     Map<FilePath, CopyLayer> layers) {
   private static final int VERSION = 1;
@@ -51,6 +51,12 @@ public record CopyManifest(
     return path.containsAny(boundaries);
   }
 
+  /** Empty if the folder was not sent. */
+  Map<String, CopyEntry> filesIn(FilePath folder) {
+    CopyFolder found = folders.get(folder);
+    return found == null ? new LinkedHashMap<>() : found.files();
+  }
+
   static CopyManifest read(FilePath file) throws IOException {
     try (Fd fd = NoFollowFiles.open(file)) {
       DataInputStream in = FdStreams.input(fd);
@@ -68,8 +74,12 @@ public record CopyManifest(
         }
       }
       for (int left = in.readInt(); left > 0; left--) {
-        manifest.entries.put(
-            readPath(in), new CopyEntry(in.readInt(), 0, 0, readStamp(in), readStamp(in)));
+        FilePath path = readPath(in);
+        int mode = in.readInt();
+        Stamp digest = new Stamp(true, in.readLong(), in.readLong());
+        byte[] packed = new byte[in.readInt()];
+        in.readFully(packed);
+        manifest.folders.put(path, new CopyFolder(mode, digest, packed));
       }
       return manifest;
     } catch (EOFException e) {
@@ -96,12 +106,15 @@ public record CopyManifest(
         out.writeBoolean(layer.staged());
       }
     }
-    out.writeInt(entries.size());
-    for (Map.Entry<FilePath, CopyEntry> entry : entries.entrySet()) {
+    out.writeInt(folders.size());
+    for (Map.Entry<FilePath, CopyFolder> entry : folders.entrySet()) {
+      CopyFolder folder = entry.getValue();
       writePath(out, entry.getKey());
-      out.writeInt(entry.getValue().mode());
-      writeStamp(out, entry.getValue().there());
-      writeStamp(out, entry.getValue().origin());
+      out.writeInt(folder.mode);
+      out.writeLong(folder.digest.first());
+      out.writeLong(folder.digest.second());
+      out.writeInt(folder.packed.length);
+      out.write(folder.packed);
     }
     out.flush();
   }
@@ -116,15 +129,5 @@ public record CopyManifest(
     byte[] bytes = OsText.encode(path.toString());
     out.writeShort(bytes.length);
     out.write(bytes);
-  }
-
-  private static Stamp readStamp(DataInputStream in) throws IOException {
-    return new Stamp(in.readBoolean(), in.readLong(), in.readLong());
-  }
-
-  private static void writeStamp(DataOutputStream out, Stamp stamp) throws IOException {
-    out.writeBoolean(stamp.isHash());
-    out.writeLong(stamp.first());
-    out.writeLong(stamp.second());
   }
 }

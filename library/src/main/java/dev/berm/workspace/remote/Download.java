@@ -15,6 +15,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,14 +35,21 @@ public final class Download {
 
   private final CopyChannel channel;
   private final CopyManifest sent;
-  private final Map<FilePath, CopyEntry> listing;
+
+  /**
+   * Every folder, and the other entries of the folders that have changed: as sent, and as listed.
+   */
+  private final Map<FilePath, CopyEntry> before = new LinkedHashMap<>();
+
+  private final Map<FilePath, CopyEntry> listing = new LinkedHashMap<>();
+
   private final NameConflicts conflicts;
   private final LayerWriter writer;
   private final Diagnostics diagnostics;
   private final List<Change> changes = new ArrayList<>();
   private final Set<FilePath> refused = new HashSet<>();
   private final Map<FilePath, FilePath> renamed = new HashMap<>();
-  private final Map<FilePath, CopyEntry> fetched = new HashMap<>();
+  private final Map<FilePath, Map<String, CopyEntry>> fetched = new HashMap<>();
   private final byte[] chunk = new byte[CopyChannel.CHUNK];
   private int notes;
 
@@ -60,10 +68,23 @@ public final class Download {
       throws IOException {
     this.channel = channel;
     this.sent = sent;
-    this.listing = channel.readListing();
+    Map<FilePath, CopyChannel.Listed> folders = channel.readListing(sent.folders());
+    folders.forEach(
+        (path, folder) -> flatten(path, folder.mode(), folder.files().orElse(Map.of()), listing));
+    sent.folders()
+        .forEach((path, folder) -> {
+          boolean same = folders.containsKey(path) && folders.get(path).files().isEmpty();
+          flatten(path, folder.mode, same ? Map.of() : folder.files(), before);
+        });
     this.conflicts = new NameConflicts(sent, listing.keySet(), ignoresCase, isProtected);
     this.writer = new LayerWriter(this::modeOfFolder);
     this.diagnostics = diagnostics;
+  }
+
+  private static void flatten(
+      FilePath folder, int mode, Map<String, CopyEntry> files, Map<FilePath, CopyEntry> into) {
+    into.put(folder, CopyEntry.ofFolder(mode));
+    files.forEach((name, entry) -> into.put(folder.child(name), entry));
   }
 
   /** Fetches nothing if the files take more than the given room. Returns whether any changed. */
@@ -93,15 +114,23 @@ public final class Download {
     return deleted || !changes.isEmpty();
   }
 
-  /** The files that came back, with their hashes. If the user applies one, it need not be sent. */
-  Map<FilePath, CopyEntry> fetched() {
-    return fetched;
+  /**
+   * Adds the files that came back to the manifest, with their hashes: if the user applies one, it
+   * need not be sent. Returns whether there were any.
+   */
+  boolean addToManifest() {
+    fetched.forEach((folder, files) -> {
+      Map<String, CopyEntry> all = sent.filesIn(folder);
+      all.putAll(files);
+      sent.folders().put(folder, CopyFolder.of(CopyEntry.FOLDER, Stamp.UNKNOWN, all));
+    });
+    return !fetched.isEmpty();
   }
 
   private boolean hasChanged(FilePath path) {
-    CopyEntry before = sent.entries().get(path);
+    CopyEntry old = before.get(path);
     CopyEntry now = listing.get(path);
-    return now != null && (before == null || !before.isUnchangedIn(now));
+    return now != null && (old == null || !old.isUnchangedIn(now));
   }
 
   /** A database and its journal must come from the same side, so they are fetched together. */
@@ -117,12 +146,12 @@ public final class Download {
   }
 
   private void admit(FilePath path, CopyEntry entry) {
-    CopyEntry before = sent.entries().get(path);
+    CopyEntry old = before.get(path);
     Optional<CopyLayer> layer = sent.layerOf(path);
     FilePath parent = renamed.get(path.parent());
     FilePath local = parent == null ? path : parent.child(path.name());
-    boolean replaces = before != null && before.kind() != entry.kind();
-    if (refused.contains(path.parent()) && (before == null || layer.isEmpty())) {
+    boolean replaces = old != null && old.kind() != entry.kind();
+    if (refused.contains(path.parent()) && (old == null || layer.isEmpty())) {
       refused.add(path);
     } else if (layer.isEmpty()) {
       refused.add(path);
@@ -133,14 +162,13 @@ public final class Download {
         && entry.kind() != Stat.Kind.FILE
         && entry.kind() != Stat.Kind.LINK) {
       refuse(path, "it is a pipe, a socket or a device, or its path is too long");
-    } else if (sent.boundaries().contains(path) && (before == null || replaces)) {
+    } else if (sent.boundaries().contains(path) && (old == null || replaces)) {
       refuse(path, "the sandbox may not replace it");
     } else if (OsText.encode(path.name()).length > NAME_MAX
         || VisibleTree.isTooLong(layer.get().upperOf(local))) {
       refuse(path, "its path is too long");
     } else {
-      if ((replaces && sent.isPinned(path))
-          || (before == null && conflicts.has(local, layer.get()))) {
+      if ((replaces && sent.isPinned(path)) || (old == null && conflicts.has(local, layer.get()))) {
         local = conflicts.freeName(local, layer.get());
         note(path + " is fetched as " + local.name() + ": it would replace another path here");
       }
@@ -206,7 +234,9 @@ public final class Download {
       hash = hash.then(chunk, length);
     }
     FileContents.setModeAndTime(file, entry.mode() & 0777, entry.modified());
-    fetched.put(change.remote, entry.with(entry.there(), hash));
+    fetched
+        .computeIfAbsent(change.remote.parent(), _ -> new HashMap<>())
+        .put(change.remote.name(), entry.with(hash));
   }
 
   /** A folder that holds anything which was not sent loses only the entries that were. */
@@ -218,7 +248,7 @@ public final class Download {
       }
     }
     boolean any = false;
-    for (FilePath path : sent.entries().keySet()) {
+    for (FilePath path : before.keySet()) {
       if (listing.containsKey(path)) {
         continue;
       }
@@ -248,7 +278,7 @@ public final class Download {
 
   /** For a folder that has not changed, and only leads to a change. */
   private int modeOfFolder(CopyLayer layer, FilePath path) {
-    CopyEntry entry = sent.entries().get(path);
+    CopyEntry entry = before.get(path);
     return entry != null && sent.layerOf(path).isPresent()
         ? entry.mode()
         : Stat.of(layer.lowerOf(path)).map(Stat::mode).orElse(0700);

@@ -30,8 +30,10 @@ final class NameConflicts {
   private final Predicate<FilePath> isProtected;
   private final Map<FilePath, Boolean> ignoresCaseByTop = new HashMap<>();
 
-  /** Folded paths. It is filled when first needed. */
+  /** Folded paths. Those of a folder's files are added when first needed. */
   private final Set<String> taken = new HashSet<>();
+
+  private final Set<FilePath> loaded = new HashSet<>();
 
   private int renamed;
 
@@ -88,7 +90,11 @@ final class NameConflicts {
 
   private boolean take(FilePath path) {
     if (taken.isEmpty()) {
-      sent.entries().keySet().forEach(known -> taken.add(fold(known.toString())));
+      sent.folders().keySet().forEach(folder -> taken.add(fold(folder.toString())));
+    }
+    FilePath folder = path.parent();
+    if (loaded.add(folder)) {
+      sent.filesIn(folder).keySet().forEach(name -> taken.add(fold(folder.child(name).toString())));
     }
     return taken.add(fold(path.toString()));
   }

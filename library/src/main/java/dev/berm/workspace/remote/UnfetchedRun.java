@@ -89,7 +89,9 @@ public record UnfetchedRun(String run, String backend, Map<String, String> addre
         changed = download.run(store.folder().nio().toFile().getUsableSpace());
       }
       finish(store, sent, changed);
-      remember(sent, download.fetched(), manifest);
+      if (download.addToManifest()) {
+        save(sent, manifest);
+      }
     } catch (IOException e) {
       String remedy =
           e instanceof CopyChannel.RemoteFailure
@@ -120,14 +122,11 @@ public record UnfetchedRun(String run, String backend, Map<String, String> addre
     NoFollowDirs.remove(ChangeStore.unfetchedRecord(store.project(), store.name()));
   }
 
-  private static void remember(CopyManifest sent, Map<FilePath, CopyEntry> fetched, FilePath file) {
-    if (!fetched.isEmpty()) {
-      sent.entries().putAll(fetched);
-      try {
-        sent.write(file);
-      } catch (IOException _) {
-        // With the old manifest, the next run sends those files.
-      }
+  private static void save(CopyManifest manifest, FilePath file) {
+    try {
+      manifest.write(file);
+    } catch (IOException _) {
+      // With the old manifest, the next run sends the fetched files again.
     }
   }
 }

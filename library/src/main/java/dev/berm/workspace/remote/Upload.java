@@ -28,76 +28,115 @@ final class Upload {
 
   private final CopyChannel channel;
   private final VisibleTree tree;
-  private final Map<FilePath, CopyEntry> entries;
   private final byte[] chunk = new byte[CopyChannel.CHUNK];
+
+  /** The paths to send, parents first. */
+  private final List<FilePath> due = new ArrayList<>();
+
+  private long dueBytes;
 
   Upload(CopyChannel channel, VisibleTree tree) {
     this.channel = channel;
     this.tree = tree;
-    this.entries = LinkedHashMap.newLinkedHashMap(tree.items.size());
   }
 
   /**
-   * An entry stays only if the remote lists the very stamp that Berm recorded for it. So whatever
-   * an earlier run left there is removed or replaced, unless the user has the same here.
+   * An entry stays only if the remote has the very stamp that Berm recorded for it. So whatever an
+   * earlier run left there is removed or replaced, unless the user has the same here.
    *
    * @return what the remote then has
    */
-  Map<FilePath, CopyEntry> run(
-      Map<FilePath, CopyEntry> listing, Map<FilePath, CopyEntry> earlier, Diagnostics diagnostics)
+  Map<FilePath, CopyFolder> run(
+      Map<FilePath, CopyChannel.Listed> listing,
+      Map<FilePath, CopyFolder> earlier,
+      Diagnostics diagnostics)
       throws IOException {
     for (FilePath path : listing.keySet()) {
-      if (!tree.items.containsKey(path)) {
-        VisibleTree.Item parent = tree.items.get(path.parent());
-        if (parent == null ? path.parent().isRoot() : parent.entry().isFolder()) {
-          channel.remove(path);
-        }
+      if (!tree.folders.containsKey(path) && tree.folders.containsKey(path.parent())) {
+        channel.remove(path);
       }
     }
-    List<FilePath> due = new ArrayList<>();
-    long bytes = 0;
-    for (Map.Entry<FilePath, VisibleTree.Item> item : tree.items.entrySet()) {
-      CopyEntry wanted = item.getValue().entry();
-      CopyEntry listed = listing.get(item.getKey());
-      if (listed != null && isThere(item.getValue(), earlier.get(item.getKey()), listed)) {
-        entries.put(item.getKey(), wanted.with(listed.there(), wanted.origin()));
-      } else {
-        entries.put(item.getKey(), wanted);
-        due.add(item.getKey());
-        bytes += wanted.size();
+    Map<FilePath, CopyFolder> folders = new LinkedHashMap<>();
+    List<FilePath> changed = new ArrayList<>();
+    for (Map.Entry<FilePath, VisibleTree.Folder> entry : tree.folders.entrySet()) {
+      FilePath path = entry.getKey();
+      CopyFolder before = earlier.getOrDefault(path, CopyFolder.UNKNOWN);
+      folders.put(path, before);
+      if (compare(path, entry.getValue(), before, listing.get(path))) {
+        changed.add(path);
       }
     }
-    if (bytes >= NOTABLE_BYTES) {
+    if (dueBytes >= NOTABLE_BYTES) {
       diagnostics.report(
-          "sending " + Quantity.roughSize(bytes) + " in " + Quantity.count(due.size(), "path"));
+          "sending " + Quantity.roughSize(dueBytes) + " in " + Quantity.count(due.size(), "path"));
     }
     for (FilePath path : due) {
-      put(path, requireNonNull(tree.items.get(path)));
+      put(path);
+    }
+    for (FilePath path : changed) {
+      channel.list(path);
     }
     channel.endRequests();
-    for (FilePath path : due) {
-      CopyEntry sent = entries.get(path);
-      if (sent != null) {
-        entries.put(path, sent.with(channel.readStamp(), sent.origin()));
-      }
+    for (FilePath path : changed) {
+      folders.put(path, record(path, channel.readFolder()));
     }
     channel.readEnd();
-    return entries;
+    return folders;
   }
 
-  private boolean isThere(VisibleTree.Item item, @Nullable CopyEntry earlier, CopyEntry listed) {
-    CopyEntry wanted = item.entry();
-    if (wanted.mode() != listed.mode() || wanted.isFolder()) {
-      return wanted.mode() == listed.mode();
+  /** Returns whether the folder's record is out of date. */
+  private boolean compare(
+      FilePath path,
+      VisibleTree.Folder wanted,
+      CopyFolder before,
+      CopyChannel.@Nullable Listed listed)
+      throws IOException {
+    int dueBefore = due.size();
+    if (!path.isRoot() && (listed == null || listed.mode() != wanted.mode())) {
+      due.add(path);
     }
-    if (earlier == null || !earlier.isUnchangedIn(listed)) {
+    Map<String, CopyEntry> known = before.files();
+    Map<String, CopyEntry> there = listed == null ? Map.of() : listed.files().orElse(known);
+    boolean changed = listed == null || listed.files().isPresent() || listed.mode() != before.mode;
+    for (String name : there.keySet()) {
+      if (!wanted.files().containsKey(name)) {
+        channel.remove(path.child(name));
+        changed = true;
+      }
+    }
+    wanted
+        .files()
+        .forEach((name, item) -> {
+          if (!isThere(item, known.get(name), there.get(name))) {
+            due.add(path.child(name));
+            dueBytes += item.entry().size();
+          }
+        });
+    return changed || due.size() > dueBefore;
+  }
+
+  private boolean isThere(
+      VisibleTree.Item item, @Nullable CopyEntry known, @Nullable CopyEntry listed) {
+    CopyEntry wanted = item.entry();
+    if (known == null
+        || listed == null
+        || wanted.mode() != listed.mode()
+        || !known.isUnchangedIn(listed)) {
       return false;
     }
     FilePath file = item.file();
-    boolean wasFetched = earlier.origin().isHash() && wanted.size() == listed.size();
-    return earlier
+    boolean wasFetched = known.origin().isHash() && wanted.size() == listed.size();
+    return known
         .origin()
         .matches(file != null && wasFetched ? hash(file, wanted) : wanted.origin());
+  }
+
+  private CopyFolder record(FilePath path, CopyChannel.Listed listed) {
+    Map<String, VisibleTree.Item> sent = requireNonNull(tree.folders.get(path)).files();
+    Map<String, CopyEntry> files = new LinkedHashMap<>(listed.files().orElse(Map.of()));
+    files.keySet().retainAll(sent.keySet());
+    files.replaceAll((name, entry) -> entry.with(requireNonNull(sent.get(name)).entry().origin()));
+    return CopyFolder.of(listed.mode(), listed.digest(), files);
   }
 
   /** Links are not compared, since they cost no more to send. */
@@ -114,7 +153,13 @@ final class Upload {
     }
   }
 
-  private void put(FilePath path, VisibleTree.Item item) throws IOException {
+  private void put(FilePath path) throws IOException {
+    VisibleTree.Folder folder = tree.folders.get(path);
+    if (folder != null) {
+      channel.put(path, CopyEntry.ofFolder(folder.mode()));
+      return;
+    }
+    VisibleTree.Item item = requireNonNull(tree.filesBeside(path).get(path.name()));
     FilePath file = item.file();
     if (file == null) {
       putText(path, item.entry(), item.text());
@@ -125,7 +170,7 @@ final class Upload {
       if (target.isPresent()) {
         putText(path, item.entry(), target.get());
       } else {
-        forget(path);
+        channel.remove(path); // the user has removed it since the scan
       }
     }
   }
@@ -135,7 +180,7 @@ final class Upload {
     byte[] content = OsText.encode(text);
     if (entry.kind() == Stat.Kind.FILE) {
       putContent(new ByteArrayInputStream(content));
-    } else if (entry.kind() == Stat.Kind.LINK) {
+    } else {
       channel.putChunk(content, content.length);
     }
   }
@@ -146,11 +191,10 @@ final class Upload {
       opened = NoFollowFiles.open(file);
     } catch (Errno e) {
       if (e.isAbsence()) {
-        forget(path);
+        channel.remove(path); // the user has removed it since the scan
       } else if (e.number() == Errno.EACCES || e.number() == Errno.EPERM) {
-        CopyEntry empty = tree.withhold(path, false).entry();
-        entries.put(path, empty);
-        putText(path, empty, "");
+        tree.withhold(path, false);
+        put(path);
       } else {
         throw unreadable(file, e);
       }
@@ -174,11 +218,5 @@ final class Upload {
       channel.putChunk(chunk, length);
     }
     channel.putChunk(chunk, 0);
-  }
-
-  /** For a file that the user has removed since the scan. */
-  private void forget(FilePath path) throws IOException {
-    entries.remove(path);
-    channel.remove(path);
   }
 }

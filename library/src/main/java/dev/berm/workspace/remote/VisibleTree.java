@@ -1,5 +1,7 @@
 package dev.berm.workspace.remote;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -37,8 +39,11 @@ final class VisibleTree {
   /** An entry, with the local file that has its content, or else the content itself. */
   record Item(CopyEntry entry, @Nullable FilePath file, String text) {}
 
+  /** A folder, with its entries other than folders. */
+  record Folder(int mode, Map<String, Item> files) {}
+
   /** Parents first. */
-  final Map<FilePath, Item> items = new LinkedHashMap<>();
+  final Map<FilePath, Folder> folders = new LinkedHashMap<>();
 
   /** See {@link CopyManifest#boundaries}. */
   final NavigableSet<FilePath> boundaries = new TreeSet<>();
@@ -47,7 +52,6 @@ final class VisibleTree {
   final Map<FilePath, CopyLayer> layers;
 
   private final NavigableMap<FilePath, Mount> mounts = new TreeMap<>();
-  private final Set<FilePath> mountPoints = new HashSet<>();
   private final FilePolicy files;
   private final boolean outline;
   private final long start = System.currentTimeMillis() * 1_000_000;
@@ -62,7 +66,7 @@ final class VisibleTree {
         mounts.put(mount.path(), mount);
       }
     }
-    mountPoints.addAll(mounts.keySet());
+    addFolder(FilePath.ROOT, 0700);
     boundaries.addAll(mounts.keySet());
   }
 
@@ -76,7 +80,7 @@ final class VisibleTree {
         case OWN_FILE -> addMounted(mount, ResolvedPath.real(FilePath.of(mount.source())));
         case GENERATED -> addText(path, CopyEntry.FILE | 0755, mount.source());
         case LINK -> addText(path, CopyEntry.LINK, mount.source());
-        case EMPTY_DIR, TEMPORARY -> addText(path, CopyEntry.FOLDER | 0755, "");
+        case EMPTY_DIR, TEMPORARY -> addFolder(path, 0755);
         case HIDE, SOCKET -> withhold(path, Stat.isFolder(path));
         case EMPTY_FILE -> {
           if (mount.source().isEmpty()) {
@@ -91,45 +95,52 @@ final class VisibleTree {
 
   /** A sandbox may have left a file or a link in the private home, where a mount needs a folder. */
   private void addParents(FilePath folder) {
-    Item item = items.get(folder);
-    if (!folder.isRoot() && (item == null || !item.entry.isFolder())) {
+    if (!folders.containsKey(folder)) {
       addParents(folder.parent());
-      addText(folder, CopyEntry.FOLDER | 0755, "");
+      addFolder(folder, 0755);
     }
   }
 
   private void addMounted(Mount mount, FilePath source) {
     FilePath path = mount.path();
-    if (outline && (mount.kind().showsHost() || mount.kind() == Mount.Kind.PRIVATE)) {
-      addText(path, (Stat.isFolder(source) ? CopyEntry.FOLDER : CopyEntry.FILE) | 0700, "");
+    CopyLayer layer = layers.get(path);
+    boolean ofUser = mount.kind().showsHost();
+    if (outline && (ofUser || mount.kind() == Mount.Kind.PRIVATE)) {
+      if (Stat.isFolder(source)) {
+        addFolder(path, 0700);
+      } else {
+        withhold(path, false);
+      }
       return;
     }
-    CopyLayer layer = layers.get(path);
-    add(path, source, layer == null ? null : layer.upperOf(path), mount.kind().showsHost());
-    if (!items.containsKey(path)) {
+    Optional<Item> file = add(path, source, layer == null ? null : layer.upperOf(path), ofUser);
+    if (file.isPresent()) {
+      filesBeside(path).put(path.name(), file.get());
+    } else if (!folders.containsKey(path)) {
       withhold(path, false);
     }
   }
 
-  private void add(
+  /** Adds a folder with all that is in it, but only returns a file or a link. */
+  private Optional<Item> add(
       FilePath path, @Nullable FilePath lower, @Nullable FilePath upper, boolean ofUser) {
-    Optional<Stat> above = upper == null ? Optional.empty() : Stat.of(upper);
-    FilePath file = above.isPresent() ? upper : lower;
-    Stat stat = above.isPresent() || file == null ? above.orElse(null) : Stat.of(file).orElse(null);
-    if (stat == null || file == null) {
-      return;
+    boolean held = upper != null && Stat.exists(upper);
+    FilePath file = held ? upper : lower;
+    Stat stat = file == null ? null : Stat.of(file).orElse(null);
+    if (file == null || stat == null) {
+      return Optional.empty();
     }
     if (stat.isFolder()) {
       boolean merges =
-          above.isEmpty()
-              || (lower != null && Stat.isFolder(lower) && !NoFollowDirs.isOpaque(file));
-      addFolder(path, stat, merges ? lower : null, above.isPresent() ? upper : null, ofUser);
+          !held || (lower != null && Stat.isFolder(lower) && !NoFollowDirs.isOpaque(file));
+      addTree(path, stat, merges ? lower : null, held ? upper : null, ofUser);
     } else if (stat.isFile() || stat.kind() == Stat.Kind.LINK) {
       int mode = stat.isFile() ? CopyEntry.FILE | stat.permissions() : CopyEntry.LINK;
       CopyEntry entry =
           new CopyEntry(mode, stat.size(), stat.modified(), Stamp.UNKNOWN, stamp(stat));
-      items.put(path, new Item(entry, file, ""));
+      return Optional.of(new Item(entry, file, ""));
     }
+    return Optional.empty();
   }
 
   /** A file that has only just changed can change again, and keep its ctime. */
@@ -140,7 +151,7 @@ final class VisibleTree {
         : Stamp.UNKNOWN;
   }
 
-  private void addFolder(
+  private void addTree(
       FilePath path,
       Stat stat,
       @Nullable FilePath lower,
@@ -164,13 +175,15 @@ final class VisibleTree {
       withhold(path, true);
       return;
     }
-    addText(path, CopyEntry.FOLDER | stat.permissions(), "");
+    Map<String, Item> found = addFolder(path, stat.permissions());
+    FilePath next = mounts.higherKey(path);
+    boolean hasMounts = next != null && next.within(path);
     boolean allSuspect = ofUser && files.hidden().mayMatchAllIn(path);
     for (NoFollowFiles.Entry entry : entries) {
       String name = entry.name();
       FilePath child = path.child(name);
       FilePath above = upper != null && held.contains(name) ? upper.child(name) : null;
-      if (mountPoints.contains(child) || isGitLock(child, name)) {
+      if ((hasMounts && mounts.containsKey(child)) || isGitLock(child, name)) {
         continue;
       }
       if (isTooLong(child)) {
@@ -181,11 +194,8 @@ final class VisibleTree {
           && isHidden(child)) {
         withhold(child, entry.kind() == Stat.Kind.FOLDER);
       } else {
-        add(
-            child,
-            lower == null ? null : lower.equals(path) ? child : lower.child(name),
-            above,
-            ofUser);
+        FilePath below = lower == null ? null : lower.equals(path) ? child : lower.child(name);
+        add(child, below, above, ofUser).ifPresent(item -> found.put(name, item));
       }
     }
   }
@@ -209,18 +219,31 @@ final class VisibleTree {
   }
 
   /** Puts an empty entry in the place of one that is not sent, so that git sees no deletion. */
-  Item withhold(FilePath path, boolean isFolder) {
+  void withhold(FilePath path, boolean isFolder) {
     boundaries.add(path);
     layers.remove(path);
-    return addText(path, isFolder ? CopyEntry.FOLDER : CopyEntry.FILE, "");
+    if (isFolder) {
+      addFolder(path, 0);
+    } else {
+      addText(path, CopyEntry.FILE, "");
+    }
   }
 
-  private Item addText(FilePath path, int mode, String text) {
+  private Map<String, Item> addFolder(FilePath path, int permissions) {
+    Map<String, Item> found = new LinkedHashMap<>();
+    folders.put(path, new Folder(CopyEntry.FOLDER | permissions, found));
+    filesBeside(path).remove(path.name());
+    return found;
+  }
+
+  private void addText(FilePath path, int mode, String text) {
     byte[] content = OsText.encode(text);
     Stamp hash = Stamp.OF_NOTHING.then(content, content.length);
-    Item item =
-        new Item(new CopyEntry(mode, content.length, start, Stamp.UNKNOWN, hash), null, text);
-    items.put(path, item);
-    return item;
+    CopyEntry entry = new CopyEntry(mode, content.length, start, Stamp.UNKNOWN, hash);
+    filesBeside(path).put(path.name(), new Item(entry, null, text));
+  }
+
+  Map<String, Item> filesBeside(FilePath path) {
+    return requireNonNull(folders.get(path.parent())).files;
   }
 }

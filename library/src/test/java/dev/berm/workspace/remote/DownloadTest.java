@@ -38,22 +38,34 @@ class DownloadTest {
   void listProject(@TempDir Path folder) throws IOException {
     FilePath base = FilePath.of(folder.toRealPath());
     layer = new CopyLayer(PROJECT, base.child("lower"), base.resolve("layer/upper"), false);
-    list("/p", FOLDER, 0);
-    list("/p/.env", FILE, 0);
+    folder("/");
+    folder("/p");
+    list(".env", FILE, 0);
   }
 
-  private void list(String path, int mode, long size) throws IOException {
+  private void text(String text) throws IOException {
+    out.writeShort(OsText.encode(text).length);
+    out.write(OsText.encode(text));
+  }
+
+  private void folder(String path) throws IOException {
+    out.writeBytes(bytes.size() == 0 ? "D" : "ZD");
+    text(path);
+    out.writeInt(FOLDER);
+    out.write(new byte[17]);
+  }
+
+  private void list(String name, int mode, long size) throws IOException {
     out.write('E');
+    text(name);
     out.writeInt(mode);
     for (long number : List.of(size, 0L, 1L, 1L)) {
       out.writeLong(number);
     }
-    out.writeShort(OsText.encode(path).length);
-    out.write(OsText.encode(path));
   }
 
   private void answer(String... contents) throws IOException {
-    out.write('Z');
+    out.writeBytes("ZZ");
     for (String content : contents) {
       out.write('C');
       out.writeLong(content.length());
@@ -75,9 +87,10 @@ class DownloadTest {
             "run",
             Map.of(
                 PROJECT,
-                new CopyEntry(FOLDER, 0, 0, stamp, stamp),
-                hidden,
-                new CopyEntry(FILE, 0, 0, stamp, stamp)),
+                CopyFolder.of(
+                    FOLDER,
+                    Stamp.UNKNOWN,
+                    Map.of(".env", new CopyEntry(FILE, 0, 0, stamp, stamp)))),
             new TreeSet<>(List.of(PROJECT, hidden)),
             Map.of(PROJECT, layer));
     CopyChannel channel =
@@ -99,14 +112,28 @@ class DownloadTest {
         "p/x",
         "",
         "/",
+        "/p",
         "/p/x\0y",
-        "/p/.env",
+        "/p/link",
         "/p/link/x",
         "/p/absent/x"
       })
-  void aPathThatNoListingCouldHaveIsRefused(String path) throws IOException {
-    list("/p/link", CopyEntry.LINK, 1);
-    list(path, FILE, 1);
+  void aFolderThatNoListingCouldHaveIsRefused(String path) throws IOException {
+    list("link", CopyEntry.LINK, 1);
+    folder(path);
+    list("file", FILE, 1);
+    assertRefused();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"..", ".", "", "../x", "/x", "link/x", "x\0y", "link"})
+  void aNameThatNoFolderCouldHaveIsRefused(String name) throws IOException {
+    list("link", CopyEntry.LINK, 1);
+    list(name, FILE, 1);
+    assertRefused();
+  }
+
+  private void assertRefused() throws IOException {
     answer("/", "x");
     assertThatThrownBy(() -> fetch(false)).hasMessageContaining("has sent an invalid");
     assertThat(layer.upper().nio()).doesNotExist();
@@ -114,12 +141,13 @@ class DownloadTest {
 
   @Test
   void devicesLongNamesAndPathsOutsideAreLeftThere() throws IOException {
-    list("/p/whiteout", 0020000, 0);
-    list("/p/disk", 0060666, 0);
-    list("/p/" + "n".repeat(256), FOLDER, 0);
-    list("/p/" + "n".repeat(256) + "/x", FILE, 1);
-    list("/outside", FILE, 1);
-    list("/p/plain", FILE, 1);
+    list("whiteout", 0020000, 0);
+    list("disk", 0060666, 0);
+    list("plain", FILE, 1);
+    folder("/p/" + "n".repeat(256));
+    list("x", FILE, 1);
+    folder("/outside");
+    list("x", FILE, 1);
     answer("x");
     assertThat(fetch(false)).containsExactly("plain");
   }
@@ -129,7 +157,7 @@ class DownloadTest {
     List<String> names =
         List.of(".ENV", ".mcp.j\u017fon", "caf\u00e9", "cafe\u0301", "A", "a", "\udcff");
     for (String name : names) {
-      list("/p/" + name, FILE, 0);
+      list(name, FILE, 0);
     }
     answer("", "", "", "", "", "", "");
     assertThat(fetch(false)).containsExactlyInAnyOrderElementsOf(names);
@@ -147,22 +175,22 @@ class DownloadTest {
 
   @Test
   void moreThanFitsIsRefusedBeforeAnyOfItIsRead() throws IOException {
-    list("/p/small", FILE, 1);
-    list("/p/huge", FILE, Long.MAX_VALUE);
+    list("small", FILE, 1);
+    list("huge", FILE, Long.MAX_VALUE);
     answer();
     assertThatThrownBy(() -> fetch(false)).hasMessageContainingAll("free here", "/p/huge");
   }
 
   @Test
   void contentCannotOutgrowItsListing() throws IOException {
-    list("/p/file", FILE, 1);
+    list("file", FILE, 1);
     answer("longer");
     assertThatThrownBy(() -> fetch(false)).hasMessage("/p/file is still changing there");
   }
 
   @Test
   void aFileThatIsCutShortNeverReachesTheLayer() throws IOException {
-    list("/p/file", FILE, 5);
+    list("file", FILE, 5);
     answer("whole");
     InputStream cut = new ByteArrayInputStream(bytes.toByteArray(), 0, bytes.size() - 2);
     assertThatThrownBy(() -> fetch(cut, false)).hasMessage("the connection has ended");
@@ -172,7 +200,7 @@ class DownloadTest {
 
   @Test
   void anEndlessListingEnds() {
-    String name = "/p/" + "n".repeat(4000);
+    String name = "n".repeat(4000);
     InputStream endless =
         new InputStream() {
           private InputStream entry = InputStream.nullInputStream();
@@ -198,6 +226,6 @@ class DownloadTest {
             }
           }
         };
-    assertThatThrownBy(() -> fetch(endless, false)).hasMessageContaining("too many files");
+    assertThatThrownBy(() -> fetch(endless, false)).hasMessageContaining("too many new files");
   }
 }
