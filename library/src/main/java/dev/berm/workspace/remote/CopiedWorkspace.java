@@ -83,7 +83,8 @@ public final class CopiedWorkspace implements AutoCloseable {
   public String send(Plan plan, FilePolicy files, boolean outline, Diagnostics diagnostics) {
     try {
       choose(outline);
-      VisibleTree tree = new VisibleTree(plan, files, layers(plan), outline);
+      Map<FilePath, CopyLayer> layers = layers(plan);
+      VisibleTree tree = new VisibleTree(plan, files, layers, outline);
       FutureTask<?> scan = new FutureTask<>(tree::scan, tree);
       Thread.ofPlatform().daemon().start(scan);
       try (Fd socket = start(remote, copy, "send", run)) {
@@ -91,6 +92,10 @@ public final class CopiedWorkspace implements AutoCloseable {
         CopyChannel channel = new CopyChannel(socket);
         Map<FilePath, CopyChannel.Listed> listing = channel.readListing(earlier);
         await(scan);
+        if (tree.isStale()) {
+          tree = new VisibleTree(plan, files, layers, outline);
+          tree.scan();
+        }
         Map<FilePath, CopyFolder> folders =
             new Upload(channel, tree).run(listing, earlier, diagnostics);
         new CopyManifest(run, folders, tree.boundaries, tree.layers)

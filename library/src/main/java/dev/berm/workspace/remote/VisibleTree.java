@@ -55,6 +55,7 @@ final class VisibleTree {
   private final FilePolicy files;
   private final boolean outline;
   private final long start = System.currentTimeMillis() * 1_000_000;
+  private long scanned;
 
   /** An outline has the mount points of the user's files, and none of their content. */
   VisibleTree(Plan plan, FilePolicy files, Map<FilePath, CopyLayer> layers, boolean outline) {
@@ -91,6 +92,12 @@ final class VisibleTree {
         }
       }
     }
+    scanned = System.nanoTime();
+  }
+
+  /** After a slow login, git's refs could name objects that the scan did not find. */
+  boolean isStale() {
+    return System.nanoTime() - scanned > 2 * SECOND;
   }
 
   /** A sandbox may have left a file or a link in the private home, where a mount needs a folder. */
