@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -37,6 +38,7 @@ def set_up_engines(bench: Bench) -> "subprocess.Popen[str]":
 def start_sshd(bench: Bench) -> "subprocess.Popen[str]":
     """Serves the target "bench": this account, with another home."""
     folder = bench.work / "sshd"
+    shutil.rmtree(folder, ignore_errors=True)  # an earlier suite's
     (folder / "home").mkdir(parents=True)
     bench.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key"], folder)
     (folder / "server").write_text(

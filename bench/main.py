@@ -16,6 +16,7 @@ import large_project
 import network
 import page
 import push
+import remote
 import review
 import size
 import startup
@@ -32,6 +33,7 @@ SUITES = {
     "startup": startup.report,
     "size": size.report,
     "backends": backends.report,
+    "copy": remote.report,
     "containers": containers.report,
     "jobs": jobs.report,
     "builds": builds.report,
