@@ -83,7 +83,8 @@ check:
 remote-guests:
 	for cpu in $(filter-out $(if $(filter linux,$(SYSTEM)),$(CPU)),x86_64 aarch64); do \
 	  [ -f "$$($$cpu-linux-gnu-gcc -print-file-name=libc.a 2>/dev/null)" ] || continue; \
-	  $(MAKE) SYSTEM=linux OUT=$(OBJECTS)/$$cpu CC=$$cpu-linux-gnu-gcc $(OBJECTS)/$$cpu/berm-guest && \
+	  $(MAKE) SYSTEM=linux CC=$$cpu-linux-gnu-gcc OUT=$(OBJECTS)/$$cpu OBJECTS=$(OBJECTS)/$$cpu \
+	    $(OBJECTS)/$$cpu/berm-guest && \
 	    cp $(OBJECTS)/$$cpu/berm-guest $(OUT)/berm-guest-$$cpu || exit; \
 	done
 
