@@ -89,6 +89,11 @@ public final class AotTraining {
         "run --profile claude --hide *.pem --pids 99 --timeout 20s -- getent hosts unlisted.invalid");
     launch("run --backend landlock -- getent hosts unlisted.invalid");
     launch("run --backend gvisor --timeout 20s -- true");
+    // This ssh runs its last argument here. The installer has put its folder on PATH.
+    FilePath ssh = host.home().resolve("programs/ssh");
+    write(ssh, "#!/bin/sh\nfor last; do :; done\nexec sh -c \"$last\"\n");
+    NoFollowDirs.setMode(ssh, 0700);
+    launch(IN_REPOSITORY + "--backend ssh --target berm.invalid -- true");
 
     TlsTraining.run(host);
     launch("run --review --trace --timeout 20s -- touch new");

@@ -14,6 +14,7 @@ import dev.berm.core.os.ScmRights;
 import dev.berm.core.os.Sockets;
 import dev.berm.os.Ellipsis;
 import dev.berm.os.Sha256;
+import dev.berm.os.StepTimer;
 import dev.berm.os.Threads;
 import java.io.EOFException;
 import java.io.IOException;
@@ -99,6 +100,7 @@ final class RemoteConnection {
   Login login(FilePath programs) throws IOException {
     if (login == null) {
       login = bootstrap(programs);
+      StepTimer.done("start berm-guest there");
       receiver = spawn(this::receive);
       spawn(this::sendHeartbeats);
     }
@@ -106,9 +108,13 @@ final class RemoteConnection {
   }
 
   private Login bootstrap(FilePath programs) throws IOException {
+    // Most machines have this one's processor, so its program is hashed during the login.
+    byte[] own = Darwin.HERE ? new byte[0] : guestFor(Machine.current(), programs);
+    String ownHash = Sha256.hex(own);
     Machine cpu = cpuOf(lineAfter(FIRST_LINE));
-    byte[] program = guestFor(cpu, programs);
-    String hash = Sha256.hex(program);
+    StepTimer.done("log in");
+    byte[] program = isOwn(cpu) ? own : guestFor(cpu, programs);
+    String hash = isOwn(cpu) ? ownHash : Sha256.hex(program);
     socket.write(OsText.encode(hash + " " + program.length + "\n"));
     if (lineAfter("").equals("send")) {
       socket.write(program);
@@ -152,10 +158,14 @@ final class RemoteConnection {
     };
   }
 
+  private static boolean isOwn(Machine cpu) {
+    return !Darwin.HERE && cpu == Machine.current();
+  }
+
   private static byte[] guestFor(Machine cpu, FilePath programs) throws IOException {
     String name = cpu == Machine.ARM64 ? "aarch64" : "x86_64";
-    boolean own = !Darwin.HERE && cpu == Machine.current();
-    return NoFollowFiles.read(programs.child(own ? "berm-guest" : "berm-guest-" + name), 64 << 20)
+    return NoFollowFiles.read(
+            programs.child(isOwn(cpu) ? "berm-guest" : "berm-guest-" + name), 64 << 20)
         .orElseThrow(() ->
             new BermException(
                 "this Berm has no guest program for the remote machine's %s; use a released package, or install %s-linux-gnu-gcc with its static C library and build Berm again"

@@ -21,6 +21,7 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
+import dev.berm.os.StepTimer;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -76,6 +77,7 @@ public final class RemoteGuest implements GuestEngine {
       copied.removeIf(mount -> !RemoteView.isCopied(mount));
       sent = true;
       String copy = spec.workspace().send(machine, plan.withMounts(copied, plan.pins()));
+      StepTimer.done("send the workspace");
       RemoteGuest remote = new RemoteGuest(machine);
       return remote.start(launch, plan, remote.login.folder().resolve(copy), system);
     } catch (IOException e) {
@@ -97,6 +99,7 @@ public final class RemoteGuest implements GuestEngine {
     machine.start(launch.streams().getFirst().duplicate(), maxSilence(spec.limits()), arguments);
     launch.setEngine(this);
     Guest guest = awaitInit(launch);
+    StepTimer.done("make the remote namespaces");
     new RemoteView(guest.init(), plan, login, copy).build(spec.plan());
     followRefusals(guest.init(), plan);
 
