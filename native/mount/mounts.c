@@ -257,6 +257,13 @@ static bool mount_mask(struct message *request) {
   return target >= 0 && make_mask(request->word[3]) && cover(target, request->word[3]);
 }
 
+// What this process cannot look up, no command can.
+static bool mask_if_present(struct message *request) {
+  SCOPED int target = open_target(request, false);
+  return target < 0 ? errno == ENOENT || errno == ENOTDIR || errno == EACCES
+                    : make_mask(request->word[3]) && cover(target, request->word[3]);
+}
+
 // Before Linux 6.10, inotify reports an open with O_PATH too.
 static bool has_own_mask(int parent, const char *name, const char *mask) {
   struct stat wanted, shown;
@@ -398,6 +405,7 @@ static bool run_step(struct message *request) {
                {"tmpfs", 5, mount_tmpfs},
                {"file", 5, mount_file},
                {"mask", 4, mount_mask},
+               {"mask-if-present", 4, mask_if_present},
                {"link", 4, make_link},
                {"bind-link", 4, mount_link},
                {"remount-ro", 3, remount_read_only},

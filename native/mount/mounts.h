@@ -31,6 +31,7 @@ int open_own(const char *name, int flags, mode_t mode);
 //   tmpfs PATH CREATE MODE SIZE
 //   file PATH CREATE NAME CONTENT
 //   mask PATH CREATE MASK
+//   mask-if-present PATH 0 MASK
 //   link PATH CREATE TARGET
 //   remount-ro PATH 0
 // These are for a running sandbox. The first four do nothing if their mount is already in place.

@@ -63,11 +63,11 @@ class SshBackendTest extends BackendFixture {
         "sh",
         "printf welcome; echo ${SSH_AUTH_SOCK:+agent} $(ss -Hltn sport 8124 | wc -l) >~/forwarded; exec /bin/sh \"$@\"");
     String script =
-        "for path in %s /etc/ssh/sshd_config; do ! test -r $path || echo $path; done"
+        "for path in %s /etc/ssh/sshd_config /etc/shells /usr/include; do ! test -r $path || echo $path; done"
             .formatted(remote.home());
     assertThat(unconfined("ssh box sh -c \"'" + script.replace("$", "\\$") + "'\"").ok().lines())
         .as("the control")
-        .hasSize(2);
+        .hasSize(4);
     assertThat(read(remote.home() + "/forwarded")).matches("agent [12]\n");
 
     String rest =
@@ -75,7 +75,8 @@ class SshBackendTest extends BackendFixture {
         ; echo $PWD $(id -u); ls /sys/class/net 2>/dev/null; ! touch /usr/new /new /.berm/path/berm 2>/dev/null
         curl -sS other.test >/dev/null 2>&1; until grep -o other.test $BERM_REFUSALS; do sleep 0.05; done | uniq
         """;
-    assertThat(confined(script + rest).ok()).isEqualTo(project + " " + user.id + "\nother.test");
+    assertThat(confined(script + rest, "--hide", "/etc/shells", "--hide", "/usr/include").ok())
+        .isEqualTo(project + " " + user.id + "\nother.test");
     assertThat(read(remote.home() + "/forwarded")).isEqualTo("0\n");
     assertThat(Files.getAttribute(guest(), "unix:uid")).isEqualTo(RemoteAccount.ID);
   }
@@ -102,6 +103,15 @@ class SshBackendTest extends BackendFixture {
     Files.delete(remote.home().resolve("bin/head"));
     confined("true").ok();
     assertThat(guest()).hasSameBinaryContentAs(TOOLS.resolve("lib/berm/berm-guest"));
+  }
+
+  /** The copy is one tree there, in which the project lies inside the private home. */
+  @Test
+  void aFolderAboveTheProjectCannotBeRenamed() throws Exception {
+    folder = makeFolder(home.resolve("src/project"));
+    unconfined("echo mine >file; mv ~/src ~/moved && mv ~/moved ~/src").ok();
+    confined("mv ~/src ~/moved").failsWith("busy");
+    assertThat(unconfined("cat file").ok()).isEqualTo("mine");
   }
 
   @Test
@@ -131,6 +141,12 @@ class SshBackendTest extends BackendFixture {
     TmuxSession session = closing(new TmuxSession(this));
     String run = "berm run " + String.join(" ", options()) + " sh -c 'echo there; read line'";
     session.enter(run).awaitLine(".*continue connecting.*").enter("yes");
+    session.awaitLine(".*password:.*");
+    List<ProcessHandle> asking =
+        session.processes().stream().filter(process -> Processes.runs(process, "ssh")).toList();
+    session.press("C-c");
+    Processes.awaitEnd(asking);
+    session.enter("").awaitPrompt().enter("clear; echo again").awaitLine("again").enter(run);
     session.awaitLine(".*password:.*").enter(RemoteAccount.PASSWORD).awaitLine("there");
     assertThat(session.enter("").status()).isZero();
     confined("true").isRefused("Permission denied", "no terminal");

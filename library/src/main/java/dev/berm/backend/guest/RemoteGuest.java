@@ -100,7 +100,7 @@ public final class RemoteGuest implements GuestEngine {
     launch.setEngine(this);
     Guest guest = awaitInit(launch);
     StepTimer.done("make the remote namespaces");
-    new RemoteView(guest.init(), plan, login, copy).build(spec.plan());
+    new RemoteView(guest.init(), plan, login, copy).build(spec.files().rules());
     followRefusals(guest.init(), plan);
 
     Landlock landlock = guest.landlock();
@@ -118,7 +118,8 @@ public final class RemoteGuest implements GuestEngine {
       return launch.awaitInit(machine.name(), NEEDS);
     } catch (BermException e) {
       launch.stop();
-      List<String> cause = machine.awaitExit().stream().flatMap(String::lines).toList();
+      List<String> cause =
+          machine.awaitExit().stream().flatMap(String::lines).map("  "::concat).toList();
       throw new BermException(e.status(), e.getMessage(), cause);
     }
   }

@@ -9,6 +9,7 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRules;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
@@ -40,19 +41,22 @@ final class RemoteView {
     return !mount.path().equals(REQUEST_PROGRAM) && !mount.path().equals(RefusalFile.INSIDE);
   }
 
-  /** The whole plan, which also has this machine's system, tells what to hide in the remote's. */
-  void build(Plan whole) throws IOException {
+  /** The rules tell what to hide in the remote's system. */
+  void build(FileRules rules) throws IOException {
     // A home can be among the system's folders, as in /usr/home.
     for (FilePath own : List.of(login.folder(), login.home())) {
       if (!own.isRoot()) {
         maskIfPresent(own, "denied");
       }
     }
-    for (Mount mount : whole.mounts()) {
-      if (GuestMounts.isSystem(mount.path()) && mount.kind() == Mount.Kind.HIDE) {
-        maskIfPresent(mount.path(), "denied");
-      } else if (GuestMounts.isSystem(mount.path()) && mount.kind() == Mount.Kind.EMPTY_FILE) {
-        maskIfPresent(mount.path(), Mounter.blankFor(mount.path()));
+    // Not by the plan, which has no mount for a path that only the remote has.
+    for (FilePath path : rules.paths()) {
+      if (GuestMounts.isSystem(path) && rules.hasDenialAt(path)) {
+        switch (rules.effectiveRule(path).effect()) {
+          case HIDE -> maskIfPresent(path, "denied");
+          case HIDE_AS_EMPTY -> maskIfPresent(path, Mounter.blankFor(path));
+          default -> {}
+        }
       }
     }
     plan.mounts().forEach(this::mount);
@@ -62,7 +66,7 @@ final class RemoteView {
   }
 
   private void maskIfPresent(FilePath path, String mask) {
-    batch.add(unlessAbsent(path), "mask", path, 0, mask);
+    batch.add(e -> fail(path, e), "mask-if-present", path, 0, mask);
   }
 
   private void mount(Mount mount) {
