@@ -335,7 +335,7 @@ int serve_copy(const char *folder_path, const char *direction, const char *run) 
   await_sandbox_end(folder);
   if (sent_here) {
     run_file = openat(folder, "run", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    require(run_file >= 0 && dprintf(run_file, "%s", run) > 0 && fdatasync(run_file) == 0);
+    require(run_file >= 0 && dprintf(run_file, "%s", run) > 0);
   }
   struct entered top = enter_folder(folder, "root");
   root = top.fd;

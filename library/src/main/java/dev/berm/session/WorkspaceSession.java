@@ -42,6 +42,7 @@ import dev.berm.workspace.overlay.TrustedChanges;
 import dev.berm.workspace.remote.CopiedWorkspace;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -218,9 +219,9 @@ final class WorkspaceSession implements AutoCloseable {
       return;
     }
     home.ifPresent(held -> held.end(diagnostics));
-    layers
-        .get()
-        .end()
+    Map<FilePath, Long> copiedUp = layers.get().end();
+    // A remote backend refuses the remedy, which is files.direct.
+    (isCopied() ? Map.<FilePath, Long>of() : copiedUp)
         .forEach((path, size) -> {
           diagnostics.report(
               path

@@ -48,7 +48,7 @@ public final class OverlayNormalizer {
     this.listing = LaunchListing.read(store.launch().listingFile(), store.start(), this::isTouched);
   }
 
-  static boolean isTooDeep(FilePath held) {
+  public static boolean isTooDeep(FilePath held) {
     return held.toString().length() > MAX_PATH / 4
         && OsText.encode(held.toString()).length > MAX_PATH;
   }

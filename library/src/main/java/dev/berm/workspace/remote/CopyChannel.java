@@ -33,10 +33,6 @@ import java.util.Set;
  */
 public final class CopyChannel {
   static final int CHUNK = 1 << 16;
-
-  /** The longest path that is copied, in bytes. With one more name it still fits PATH_MAX. */
-  static final int MAX_PATH = 3800;
-
   static final int PATH_MAX = 4096;
 
   private static final int MAX_PATHS = 2_000_000;

@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
 import dev.berm.workspace.overlay.LayerMerge;
+import dev.berm.workspace.overlay.OverlayNormalizer;
 import dev.berm.workspace.remote.CopyEntry.Stamp;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -165,7 +166,7 @@ public final class Download {
     } else if (sent.boundaries().contains(path) && (old == null || replaces)) {
       refuse(path, "the sandbox may not replace it");
     } else if (OsText.encode(path.name()).length > NAME_MAX
-        || VisibleTree.isTooLong(layer.get().upperOf(local))) {
+        || OverlayNormalizer.isTooDeep(layer.get().upperOf(local))) {
       refuse(path, "its path is too long");
     } else {
       if ((replaces && sent.isPinned(path)) || (old == null && conflicts.has(local, layer.get()))) {

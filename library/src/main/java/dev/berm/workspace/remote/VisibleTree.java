@@ -14,6 +14,7 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.files.SecretFiles;
+import dev.berm.workspace.overlay.OverlayNormalizer;
 import dev.berm.workspace.remote.CopyEntry.Stamp;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -193,7 +194,7 @@ final class VisibleTree {
       if ((hasMounts && mounts.containsKey(child)) || isGitLock(child, name)) {
         continue;
       }
-      if (isTooLong(child)) {
+      if (OverlayNormalizer.isTooDeep(child)) {
         boundaries.add(child);
       } else if (ofUser
           && above == null
@@ -218,11 +219,6 @@ final class VisibleTree {
     return rule.isPresent()
         && (!SecretFiles.isSecretFileRule(rule.get())
             || files.hidden().secretFiles().isSecret(path));
-  }
-
-  static boolean isTooLong(FilePath path) {
-    return path.toString().length() > CopyChannel.MAX_PATH / 4
-        && OsText.encode(path.toString()).length > CopyChannel.MAX_PATH;
   }
 
   /** Puts an empty entry in the place of one that is not sent, so that git sees no deletion. */
