@@ -251,7 +251,20 @@ static void receive(int run_file) {
   free(answers.bytes);
 }
 
-static void give_content(void) {
+// As Stamp.then in CopyEntry.java: each chunk is hashed after the digest so far.
+static void give_hash(int fd) {
+  static uint8_t block[DIGEST + CHUNK];
+  uint8_t digest[32] = {0};
+  for (ssize_t count; (count = read(fd, block + DIGEST, CHUNK)) != 0;) {
+    require(count > 0);
+    memcpy(block, digest, DIGEST);
+    sha256(block, DIGEST + (size_t)count, digest);
+  }
+  putchar_unlocked('H');
+  fwrite(digest, DIGEST, 1, stdout);
+}
+
+static void give_entry(bool as_hash) {
   int parent = enter_parent(root, path);
   const char *name = strrchr(path, '/') + 1;
   struct stat status;
@@ -259,6 +272,10 @@ static void give_content(void) {
   bool link = S_ISLNK(status.st_mode);
   SCOPED int fd = link ? -1 : open_despite_mode(parent, name, status.st_mode);
   require(link || fd >= 0);
+  if (as_hash) {
+    give_hash(fd);
+    return;
+  }
   putchar_unlocked('C');
   write_number(stdout, (uint64_t)status.st_size, 8);
   for (size_t left = (size_t)status.st_size; left > 0;) {
@@ -271,21 +288,25 @@ static void give_content(void) {
   }
 }
 
-// Berm reads nothing until it has written all, so the paths wait in memory.
-static void give(void) {
+// Berm reads nothing until it has written all, so the paths wait in memory. Returns whether it has
+// asked for hashes, after which it has another turn.
+static bool give(void) {
   struct buffer paths;
   FILE *kept = open_buffer(&paths);
-  while (read_number(1) != 'Z') {
+  bool hashes = false;
+  for (uint64_t request; (request = read_number(1)) != 'Z';) {
+    hashes = request == 'H';
     read_bytes(path, read_number(2), sizeof path);
     fwrite(path, strlen(path) + 1, 1, kept);
   }
   require(fclose(kept) == 0);
   for (size_t at = 0; at < paths.size; at += strlen(path) + 1) {
     strcpy(path, paths.bytes + at);
-    give_content();
+    give_entry(hashes);
   }
   enter_parent(root, "/");
   free(paths.bytes);
+  return hashes;
 }
 
 static void make_folders(const char *folder) {
@@ -346,7 +367,9 @@ int serve_copy(const char *folder_path, const char *direction, const char *run) 
   if (sent_here) {
     receive(run_file);
   } else {
-    give();
+    while (give()) {
+      end_answer();
+    }
   }
   end_answer();
   return 0;

@@ -326,6 +326,24 @@ class CopiedWorkspaceTest {
   }
 
   @Test
+  void aLargeFileThatWasOnlyTouchedTravelsOnce() throws Exception {
+    here("head -c 1100000 /dev/urandom | tee touched >patched; sleep 0.05");
+    String first;
+    try (Run run = start("")) {
+      first =
+          run.inside(
+              "touch touched; printf xyz | dd of=patched bs=1 seek=99999 conv=notrunc 2>/dev/null; stat -c '%i %z' touched");
+      run.remote.after = "| tee traffic";
+      run.end();
+    }
+    assertThat(Files.size(base.resolve("remote/traffic").nio())).isBetween(1_100_000L, 1_200_000L);
+    assertThat(here("tail -c +100000 patched | head -c 3")).isEqualTo("xyz");
+    try (Run run = start("")) {
+      assertThat(run.inside("stat -c '%i %z' touched")).isEqualTo(first);
+    }
+  }
+
+  @Test
   void aDatabaseInThePrivateHomeKeepsItsJournal() throws Exception {
     NoFollowFiles.makeFolders(project.privateHome());
     shell(project.privateHome(), "echo old | tee db db-wal");

@@ -25,7 +25,8 @@ import java.util.Set;
  * to send   R path                                 removes a tree
  *           P path mode [mtime] [chunks]           makes an entry
  *           L path                                 answer: the folder
- * to fetch  G path                                 answer: C size content
+ * to fetch  H path                                 answer: H hash; a turn of their own
+ *           G path                                 answer: C size content
  * failure   ! errno path                           in place of any answer
  * </pre>
  *
@@ -34,6 +35,9 @@ import java.util.Set;
 public final class CopyChannel {
   static final int CHUNK = 1 << 16;
   static final int PATH_MAX = 4096;
+
+  /** The user is told of a transfer of this size, since it takes a while. */
+  static final long NOTABLE_BYTES = 100 << 20;
 
   private static final int MAX_PATHS = 2_000_000;
   private static final int MAX_PATH_BYTES = 256 << 20;
@@ -147,6 +151,19 @@ public final class CopyChannel {
       out.writeInt(length);
       out.write(content, 0, length);
     });
+  }
+
+  void askHash(FilePath path) throws RemoteFailure {
+    write(() -> request('H', path));
+  }
+
+  Stamp readHash() throws RemoteFailure {
+    try {
+      require(next('H'), "answer");
+      return new Stamp(true, in.readLong(), in.readLong());
+    } catch (IOException e) {
+      throw failure(e);
+    }
   }
 
   void get(FilePath path) throws RemoteFailure {

@@ -1,7 +1,12 @@
 package dev.berm.workspace.remote;
 
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Sha256;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 
 /**
@@ -22,6 +27,25 @@ public record CopyEntry(int mode, long size, long modified, Stamp there, Stamp o
     public static final Stamp UNKNOWN = new Stamp(false, 0, 0);
 
     static final Stamp OF_NOTHING = new Stamp(true, 0, 0);
+
+    static Stamp of(Stat stat) {
+      return new Stamp(false, stat.inode(), stat.changed());
+    }
+
+    /** Unknown for a link, and for a file that cannot be read. */
+    static Stamp ofContent(FilePath file, long size) {
+      byte[] chunk = new byte[Math.clamp(size, 1, CopyChannel.CHUNK)];
+      try (Fd fd = NoFollowFiles.open(file);
+          InputStream content = fd.stream(0, size)) {
+        Stamp hash = OF_NOTHING;
+        for (int length; (length = content.readNBytes(chunk, 0, chunk.length)) > 0; ) {
+          hash = hash.then(chunk, length);
+        }
+        return hash;
+      } catch (IOException _) {
+        return UNKNOWN;
+      }
+    }
 
     /** The hash of the content so far, and one more chunk. */
     Stamp then(byte[] chunk, int length) {

@@ -1,5 +1,7 @@
 package dev.berm.workspace.remote;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
@@ -30,6 +32,7 @@ import java.util.function.Predicate;
 public final class Download {
   private static final int MAX_NOTES = 20;
   private static final int NAME_MAX = 255;
+  private static final long WORTH_HASHING = 1 << 20;
 
   /** An entry that is new or has changed. Its local path differs if it had to be renamed. */
   private record Change(FilePath remote, FilePath local, CopyLayer layer, CopyEntry entry) {}
@@ -90,6 +93,7 @@ public final class Download {
 
   /** Fetches nothing if the files take more than the given room. Returns whether any changed. */
   public boolean run(long room) throws IOException {
+    skipTouched();
     Set<FilePath> databases = changedDatabases();
     listing.forEach((path, entry) -> {
       if (hasChanged(path) || databases.contains(path)) {
@@ -126,6 +130,51 @@ public final class Download {
       sent.folders().put(folder, CopyFolder.of(CopyEntry.FOLDER, Stamp.UNKNOWN, all));
     });
     return !fetched.isEmpty();
+  }
+
+  /** Git calls utime on a pack whenever it would write an object that is in it. */
+  private void skipTouched() throws IOException {
+    Map<FilePath, FilePath> originals = new LinkedHashMap<>();
+    listing.forEach((path, entry) -> {
+      if (entry.size() >= WORTH_HASHING && hasChanged(path)) {
+        originalOf(path, entry).ifPresent(file -> originals.put(path, file));
+      }
+    });
+    if (originals.isEmpty()) {
+      return;
+    }
+    for (FilePath path : originals.keySet()) {
+      channel.askHash(path);
+    }
+    channel.endRequests();
+    for (Map.Entry<FilePath, FilePath> original : originals.entrySet()) {
+      FilePath path = original.getKey();
+      CopyEntry entry = requireNonNull(listing.get(path));
+      if (Stamp.ofContent(original.getValue(), entry.size()).matches(channel.readHash())) {
+        CopyEntry touched = entry.with(requireNonNull(before.get(path)).origin());
+        before.put(path, touched);
+        remember(path, touched);
+      }
+    }
+    channel.readEnd();
+  }
+
+  /** The local file that was sent, if it is unchanged and has the entry's mode and size. */
+  private Optional<FilePath> originalOf(FilePath path, CopyEntry entry) {
+    CopyEntry old = before.get(path);
+    return sent.layerOf(path)
+        .map(layer -> layer.lowerOf(path))
+        .filter(_ -> old != null && old.mode() == entry.mode())
+        .filter(file ->
+            Stat.of(file)
+                .filter(stat ->
+                    stat.size() == entry.size()
+                        && Stamp.of(stat).matches(requireNonNull(old).origin()))
+                .isPresent());
+  }
+
+  private void remember(FilePath path, CopyEntry entry) {
+    fetched.computeIfAbsent(path.parent(), _ -> new HashMap<>()).put(path.name(), entry);
   }
 
   private boolean hasChanged(FilePath path) {
@@ -205,6 +254,9 @@ public final class Download {
                     Quantity.roughSize(largest.entry.size())));
       }
     }
+    if (room - left >= CopyChannel.NOTABLE_BYTES) {
+      diagnostics.report("fetching " + Quantity.roughSize(room - left));
+    }
   }
 
   private void fetch(Change change) throws IOException {
@@ -235,9 +287,7 @@ public final class Download {
       hash = hash.then(chunk, length);
     }
     FileContents.setModeAndTime(file, entry.mode() & 0777, entry.modified());
-    fetched
-        .computeIfAbsent(change.remote.parent(), _ -> new HashMap<>())
-        .put(change.remote.name(), entry.with(hash));
+    remember(change.remote, entry.with(hash));
   }
 
   /** A folder that holds anything which was not sent loses only the entries that were. */

@@ -24,8 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes a remote copy equal to a {@link VisibleTree}, and sends only what differs. */
 final class Upload {
-  private static final long NOTABLE_BYTES = 100 << 20;
-
   private final CopyChannel channel;
   private final VisibleTree tree;
   private final byte[] chunk = new byte[CopyChannel.CHUNK];
@@ -66,7 +64,7 @@ final class Upload {
         changed.add(path);
       }
     }
-    if (dueBytes >= NOTABLE_BYTES) {
+    if (dueBytes >= CopyChannel.NOTABLE_BYTES) {
       diagnostics.report(
           "sending " + Quantity.roughSize(dueBytes) + " in " + Quantity.count(due.size(), "path"));
     }
@@ -128,7 +126,8 @@ final class Upload {
     boolean wasFetched = known.origin().isHash() && wanted.size() == listed.size();
     return known
         .origin()
-        .matches(file != null && wasFetched ? hash(file, wanted) : wanted.origin());
+        .matches(
+            file != null && wasFetched ? Stamp.ofContent(file, wanted.size()) : wanted.origin());
   }
 
   private CopyFolder record(FilePath path, CopyChannel.Listed listed) {
@@ -137,20 +136,6 @@ final class Upload {
     files.keySet().retainAll(sent.keySet());
     files.replaceAll((name, entry) -> entry.with(requireNonNull(sent.get(name)).entry().origin()));
     return CopyFolder.of(listed.mode(), listed.digest(), files);
-  }
-
-  /** Links are not compared, since they cost no more to send. */
-  private Stamp hash(FilePath file, CopyEntry entry) {
-    try (Fd fd = NoFollowFiles.open(file);
-        InputStream content = fd.stream(0, entry.size())) {
-      Stamp hash = Stamp.OF_NOTHING;
-      for (int length; (length = content.readNBytes(chunk, 0, chunk.length)) > 0; ) {
-        hash = hash.then(chunk, length);
-      }
-      return hash;
-    } catch (IOException _) {
-      return Stamp.UNKNOWN;
-    }
   }
 
   private void put(FilePath path) throws IOException {

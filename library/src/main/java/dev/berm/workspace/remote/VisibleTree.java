@@ -154,9 +154,7 @@ final class VisibleTree {
   /** A file that has only just changed can change again, and keep its ctime. */
   private Stamp stamp(Stat stat) {
     long tick = stat.changed() % SECOND == 0 ? 2 * SECOND : TICK;
-    return stat.changed() + tick < start
-        ? new Stamp(false, stat.inode(), stat.changed())
-        : Stamp.UNKNOWN;
+    return stat.changed() + tick < start ? Stamp.of(stat) : Stamp.UNKNOWN;
   }
 
   private void addTree(
