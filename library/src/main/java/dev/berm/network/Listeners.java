@@ -180,6 +180,10 @@ public final class Listeners {
     agents.forEach(agent -> agent.socket().close());
   }
 
+  List<Listener> own() {
+    return List.copyOf(all);
+  }
+
   private List<Listener> withPorts() {
     List<Listener> found = new ArrayList<>(all);
     for (List<Listener> ofPort : hostPorts.values()) {

@@ -117,6 +117,11 @@ public final class SandboxNetwork implements AutoCloseable {
     return closed;
   }
 
+  /** Closes the sockets on which the sandbox reaches the gateway and its name server. */
+  public void stopListening() {
+    stopServing(listeners.own());
+  }
+
   static List<String> describeClosed(LiveGrant grant, int connections) {
     return connections == 0
         ? List.of()

@@ -71,6 +71,10 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     HostedSandbox sandbox = new HostedSandbox(live, variables, permits, diagnostics);
     try {
       sandbox.requireDisk(inputs.quota());
+      if (inputs.isForGuest()) {
+        // From inside, a gateway that refuses everything cannot be told from one that does not.
+        live.session().gateway().stopListening();
+      }
       return sandbox;
     } catch (RuntimeException e) {
       sandbox.kill("it could not be set up");

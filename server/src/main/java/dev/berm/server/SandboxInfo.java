@@ -22,6 +22,7 @@ import java.util.function.UnaryOperator;
  * @param trafficToken opens its ports
  * @param domain what its ports' host names end with
  * @param sizes its CPUs, memory and disk, by E2B's names
+ * @param offline whether it was asked to have no internet access
  * @param idempotencyKey the client's name for the request that made it, or nothing
  */
 public record SandboxInfo(
@@ -37,6 +38,7 @@ public record SandboxInfo(
     String domain,
     List<String> publicPorts,
     Map<?, ?> sizes,
+    boolean offline,
     String idempotencyKey) {
   public static final String ID = "[0-9a-f]{24}";
 
@@ -76,6 +78,7 @@ public record SandboxInfo(
             domain.apply(trafficToken),
             inputs.publicPorts(),
             sizes,
+            inputs.isOffline(),
             idempotencyKey);
     long timeout = inputs.request().number("timeout", 0, Integer.MAX_VALUE).orElse(0L);
     if (now.plusSeconds(timeout).isAfter(info.latest)) {
@@ -103,6 +106,7 @@ public record SandboxInfo(
         domain,
         publicPorts,
         sizes,
+        offline,
         idempotencyKey);
   }
 
@@ -124,6 +128,7 @@ public record SandboxInfo(
         stored.required("domain"),
         stored.texts("public_ports"),
         stored.object("sizes").members(),
+        stored.bool("offline").orElse(false),
         stored.text("retry").orElse(""));
   }
 
@@ -141,6 +146,7 @@ public record SandboxInfo(
         "domain", domain,
         "public_ports", publicPorts,
         "sizes", sizes,
+        "offline", offline,
         "retry", idempotencyKey);
   }
 }

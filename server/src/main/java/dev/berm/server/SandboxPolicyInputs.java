@@ -108,6 +108,15 @@ public record SandboxPolicyInputs(
         : List.of();
   }
 
+  boolean isOffline() {
+    return !request.bool("allow_internet_access").orElse(true);
+  }
+
+  /** Whether the client is {@code --backend e2b}, which brings a gateway of its own. */
+  boolean isForGuest() {
+    return isOffline() && "guest".equals(request.table("metadata").get("berm"));
+  }
+
   public Optional<Boolean> wantsPublicTraffic() {
     return request.object("network").bool("allowPublicTraffic");
   }

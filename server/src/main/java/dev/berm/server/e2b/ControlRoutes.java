@@ -196,6 +196,7 @@ record ControlRoutes(
             "endAt", info.end(),
             "state", "running",
             "metadata", info.metadata(),
+            "allowInternetAccess", info.offline() ? Boolean.FALSE : null,
             "envdVersion", ENVD_VERSION);
     info.sizes().forEach((name, size) -> json.put(name.toString(), size));
     return json;

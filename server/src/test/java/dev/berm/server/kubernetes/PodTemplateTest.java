@@ -32,6 +32,7 @@ class PodTemplateTest {
             "",
             List.of(),
             Map.of(),
+            false,
             ""),
         new SandboxPolicyInputs(
             "base", "", List.of(options), new JsonBody(Map.of()), new Quota(quota)));
