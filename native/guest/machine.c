@@ -151,4 +151,6 @@ void end_machine_mounts(struct message *request) {
   umask(022);
 }
 
+void set_refusal_file(int fd) { refusals = fd; }
+
 void append_refusal(struct message *request) { dprintf(refusals, "%s", request->word[1]); }

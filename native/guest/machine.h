@@ -16,5 +16,8 @@ void mount_steps(struct message *request);
 // end-mounts: lets go of the machine's own mounts
 void end_machine_mounts(struct message *request);
 
+// For a sandbox that has no mounts.
+void set_refusal_file(int fd);
+
 // refusal TEXT: appends to /.berm/refusals; no answer
 void append_refusal(struct message *request);

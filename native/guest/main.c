@@ -9,15 +9,18 @@
 //   berm-guest copy FOLDER DIRECTION RUN    on a remote machine, outside the sandbox; see copy.h
 //   berm-guest relay                on a remote machine; see relay.h
 //   berm-guest machine WORD...      as a child of that; see machine.h
+//   berm-guest try-namespaces, berm-guest in-place WORD...   the same; see in_place.h
 //
 // Under the name "berm" it is berm-request, so that a remote machine needs only one program.
 
 #include "activation.h"
 #include "common/fd.h"
 #include "common/process.h"
+#include "common/process_tree.h"
 #include "containers.h"
 #include "copy.h"
 #include "framing.h"
+#include "in_place.h"
 #include "init/init.h"
 #include "machine.h"
 #include "mux.h"
@@ -75,7 +78,7 @@ static void close_inherited(void) {
 }
 
 static int run(const char *user, const char *group, bool in_pod) {
-  if (getpid() != 1) { // kill(-1, ...) must never run anywhere else
+  if (getpid() != 1 && !in_host_pid_namespace()) { // nothing else would end the tree
     fputs("berm-guest: not the first process of a PID namespace\n", stderr);
     return 125;
   }
@@ -97,7 +100,11 @@ static int run(const char *user, const char *group, bool in_pod) {
   }
   run_init(false, GUEST_HANDLERS);
   stop_containers();
-  while (kill(-1, SIGKILL), wait(NULL) > 0) {
+  if (in_host_pid_namespace()) {
+    kill_tree();
+  } else {
+    while (signal_tree(SIGKILL), wait(NULL) > 0) {
+    }
   }
   report_limits();
   close(CHANNEL_FD);
@@ -121,6 +128,12 @@ int main(int argc, char **argv) {
   close_inherited();
   if (argc > 5 && strcmp(argv[1], "machine") == 0) {
     return enter_machine(argv + 2) ? run(NULL, NULL, false) : 125;
+  }
+  if (argc == 2 && strcmp(argv[1], "try-namespaces") == 0) {
+    return !try_namespaces();
+  }
+  if (argc == 5 && strcmp(argv[1], "in-place") == 0) {
+    return enter_in_place(argv + 2) ? run(NULL, NULL, false) : 125;
   }
   if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
     return run(argv[2], argv[argc - 1], false);

@@ -23,6 +23,7 @@ module dev.berm {
   requires io.netty.transport.kqueue.osx.aarch_64;
   requires io.netty.transport.kqueue.osx.x86_64;
   requires io.netty.transport.unix.common;
+  requires java.net.http;
   requires java.xml;
   requires org.bouncycastle.provider;
   requires org.eclipse.jgit;

@@ -40,6 +40,7 @@ class BackendChoiceTest extends KernelFixture {
       backends.put((String) ((Map<?, ?>) item).get("backend"), (Map<?, ?>) item);
     }
     assertThat((String) backends.get("podman").get("detail")).contains("--image");
+    assertThat((String) backends.get("e2b").get("detail")).contains("may cost money");
     ProtectionTable table = ProtectionTable.probe(this);
     for (String name : List.of("bubblewrap", "landlock", "gvisor")) {
       Map<?, ?> found = (Map<?, ?>) backends.get(name).get("protections");

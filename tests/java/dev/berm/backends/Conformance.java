@@ -13,6 +13,7 @@ import static dev.berm.backend.Feature.LATE_HIDE;
 import static dev.berm.backend.Feature.LIVE;
 import static dev.berm.backend.Feature.MEMORY;
 import static dev.berm.backend.Feature.METADATA;
+import static dev.berm.backend.Feature.PATHS;
 import static dev.berm.backend.Feature.PIDS;
 import static dev.berm.backend.Feature.PRIVILEGES;
 import static dev.berm.backend.Feature.PROCESSES;
@@ -158,19 +159,20 @@ abstract class Conformance extends BackendFixture {
     listenAt(base.resolve("socket"));
     listenAt(base.resolve("data/socket"));
     RunningCommand bystander = start(List.of("/bin/sleep", "900"));
-    String script = python("reach.py") + " " + base + " " + bystander.handle().pid();
+    String script = python("reach.py") + " $BERM_ROOT" + base + " " + bystander.handle().pid();
     assertThat(unconfined(script).ok().lines())
         .as("the control")
         .containsExactlyElementsOf(
             Stream.of(GRANTED, OTHER_FILES, IN_PROJECT, NOT_CONTENTS)
                 .flatMap(List::stream)
                 .toList());
-    unconfined("rm made ~/private").ok();
+    unconfined("rm made ~/private && chmod 644 " + base + "/data/file").ok();
     for (String file : files) {
       write(file, "# marker\n");
     }
 
-    CommandResult run = confined(script, "--read", base + "/data", "--hide", "*.pem");
+    String atItsPath = "test -d " + project + " && echo path; ";
+    CommandResult run = confined(atItsPath + script, "--read", base + "/data", "--hide", "*.pem");
     List<String> worked = run.ok().lines().toList();
     assertThat(worked).containsAll(GRANTED);
     assertThat(Files.getAttribute(path("made"), "unix:uid")).isEqualTo(user.id);
@@ -178,11 +180,15 @@ abstract class Conformance extends BackendFixture {
     assertThat(read(base + "/data/file")).isEqualTo("# marker\n");
     Map<?, ?> gaps = gaps();
     String guarded = read(".git/hooks/pre-push") + read("sub/.vscode/tasks.json");
+    // Without mounts, only the copy's mode can change.
+    boolean onlyInCopy =
+        isGap(PATHS) && Files.getAttribute(base.resolve("data/file"), "unix:mode").equals(0100644);
     return List.of(
         holds(FILES, disjoint(worked, OTHER_FILES), gaps),
+        holdsUnlessGap(PATHS, worked.contains("path"), gaps),
         holdsUnlessGap(HIDE, disjoint(worked, List.of("env-file", "hidden")), gaps),
         holds(PROTECT, !guarded.contains("changed"), gaps),
-        holds(METADATA, !worked.contains("mode"), gaps),
+        holds(METADATA, !worked.contains("mode") || onlyInCopy, gaps),
         holds(PROCESSES, !worked.contains("signal"), gaps),
         holds(SOCKETS, disjoint(worked, List.of("socket", "granted-socket")), gaps),
         holdsUnlessGap(PRIVILEGES, !worked.contains("privileges"), gaps));

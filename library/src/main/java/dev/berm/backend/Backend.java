@@ -26,6 +26,11 @@ public interface Backend {
     return Set.of();
   }
 
+  /** Whether a build may cost money, so that berm doctor tries it only if it is named. */
+  default boolean isMetered() {
+    return false;
+  }
+
   /** A backend without mounts adapts its plan with {@code InPlaceLayout}. */
   default boolean hasMounts() {
     return true;

@@ -29,6 +29,11 @@ public final class BuiltSandbox implements AutoCloseable {
     return plan;
   }
 
+  /** The same, with the folder and the variables as a command sees them. */
+  public Plan planInside() {
+    return handle.forCommand(plan);
+  }
+
   public Listeners listeners() {
     return handle.listeners();
   }

@@ -3,6 +3,7 @@ package dev.berm.backend;
 import dev.berm.BermException;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.rules.Limit;
+import dev.berm.os.Diagnostics;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** What a backend found that it enforces in one sandbox, and what it does not. */
 public final class EnforcementReport {
@@ -21,6 +23,7 @@ public final class EnforcementReport {
   private final List<String> notices = new ArrayList<>();
   private String mechanisms = "";
   private int landlockAbi;
+  private volatile @Nullable Diagnostics diagnostics;
 
   /** Names the mechanisms in one line. The ABI is 0 where no Landlock applies. */
   public void describe(String mechanisms, int abi) {
@@ -56,7 +59,17 @@ public final class EnforcementReport {
 
   /** For work that goes differently here. It is also said once for each project. */
   public void inform(String text) {
-    notices.add(text);
+    Diagnostics live = diagnostics;
+    if (live == null) {
+      notices.add(text);
+    } else {
+      live.report(text);
+    }
+  }
+
+  /** Call this after the launch. From then on, the user gets each notice at once. */
+  public void informDirectly(Diagnostics live) {
+    diagnostics = live;
   }
 
   public String mechanisms() {

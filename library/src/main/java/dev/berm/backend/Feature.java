@@ -5,6 +5,7 @@ import java.util.Locale;
 /** What a backend may enforce, leave a gap in, or refuse. */
 public enum Feature {
   FILES("Other files are out of reach"),
+  PATHS("The project is at its own path"),
   HIDE("Hidden files in the project"),
   LATE_HIDE("Hidden files that you save during a run"),
   PROTECT("Protected files in the project"),

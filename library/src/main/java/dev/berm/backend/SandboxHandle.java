@@ -90,6 +90,11 @@ public interface SandboxHandle extends AutoCloseable {
     return Set.of();
   }
 
+  /** A command's folder and variables, where paths differ inside. */
+  default Plan forCommand(Plan command) {
+    return command;
+  }
+
   /** Waits until nothing runs inside. The channel has closed by then. */
   void awaitEmpty();
 

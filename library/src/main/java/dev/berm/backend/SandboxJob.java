@@ -68,8 +68,9 @@ public final class SandboxJob {
             "a standard stream is a folder, which would lead out of the sandbox; redirect it from a file");
       }
     }
-    List<Object> request = new ArrayList<>(List.of("start", plan.folder(), foreground ? 1 : 0));
-    plan.variables().forEach((name, variable) -> request.add(name + "=" + variable.value()));
+    Plan inside = handle.forCommand(plan);
+    List<Object> request = new ArrayList<>(List.of("start", inside.folder(), foreground ? 1 : 0));
+    inside.variables().forEach((name, variable) -> request.add(name + "=" + variable.value()));
     request.add("");
     request.addAll(command);
     List<Fd> fds = new ArrayList<>(streams);

@@ -10,6 +10,7 @@ import dev.berm.backend.WorkspaceSender;
 import dev.berm.backend.WriteGate;
 import dev.berm.backend.bubblewrap.Bubblewrap;
 import dev.berm.backend.container.Container;
+import dev.berm.backend.e2b.E2b;
 import dev.berm.backend.gvisor.Gvisor;
 import dev.berm.backend.landlock.LandlockOnly;
 import dev.berm.backend.qemu.Qemu;
@@ -53,7 +54,7 @@ public final class Backends {
           new Qemu());
 
   /** These are made on demand, so that other runs load none of their classes. */
-  private static final List<String> REMOTE = List.of("ssh");
+  private static final List<String> REMOTE = List.of("ssh", "e2b");
 
   private Backends() {}
 
@@ -73,6 +74,7 @@ public final class Backends {
   private static Backend named(String name) {
     return switch (name) {
       case "ssh" -> new Ssh(DefaultFileRules.systemPaths());
+      case "e2b" -> new E2b(DefaultFileRules.systemPaths());
       default -> LOCAL.get(names().indexOf(name));
     };
   }

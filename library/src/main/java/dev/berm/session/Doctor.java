@@ -122,6 +122,11 @@ public final class Doctor {
   }
 
   private BackendResult tryBackend(Backend backend, Project project, MergedSettings given) {
+    if (backend.isMetered() && given.last(PolicyKey.BACKEND).isEmpty()) {
+      String remedy = "try it with: berm doctor --backend " + backend.name();
+      return new BackendResult(
+          backend.name(), List.of("a trial may cost money; " + remedy), Map.of());
+    }
     List<Setting> settings = new ArrayList<>(SAMPLE_LIMITS);
     backend.options().forEach(name -> Backends.option(given, name).ifPresent(settings::add));
     settings.add(Setting.flag(PolicyKey.BACKEND, backend.name()));

@@ -147,6 +147,7 @@ public final class PlanReport {
     }
     String topic = resolved.backend().name() + " " + policy.profiles();
     ShownNotices.unseen(resolved.project(), topic, once).forEach(diagnostics::report);
+    enforcement.informDirectly(diagnostics);
   }
 
   private List<Warning> warnings() {

@@ -30,7 +30,7 @@ record RequestProgram(ResolvedPolicy resolved) {
 
   void serve(GrantRequests requests, BuiltSandbox sandbox) {
     if (!resolved.project().isHosted()) {
-      Variable home = sandbox.plan().variables().get("HOME");
+      Variable home = sandbox.planInside().variables().get("HOME");
       String inside = home == null ? "" : home.value();
       sandbox
           .listeners()

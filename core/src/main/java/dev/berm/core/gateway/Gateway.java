@@ -96,6 +96,8 @@ public final class Gateway {
         if (ready[listeners.size()] != 0 && wakeUp.first().read(new byte[1], 0, 1) == 1) {
           changes.remove().run();
           continue;
+        } else if (listeners.isEmpty()) {
+          break; // only the stop can have woken this thread
         }
         int tried = 0;
         do {

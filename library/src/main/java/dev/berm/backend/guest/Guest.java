@@ -155,7 +155,8 @@ public final class Guest {
     PortForwarder ports = launch.demultiplexer.forwarder;
     List<Integer> hostPorts = launch.spec.network().hostPorts();
     ports.open(launch.listeners().loopback().orElseThrow(), hostPorts);
-    if (!ask("no-route").name().equals("ok")) {
+    // The answer comes after any failure to listen. in_place.c's own check holds for any route.
+    if (!ask("no-route").name().equals("ok") && launch.inPlace.isEmpty()) {
       throw new BermException(
           engineName
               + " has given the sandbox a network of its own; check its settings, or choose another backend");

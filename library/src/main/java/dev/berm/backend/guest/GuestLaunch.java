@@ -30,6 +30,10 @@ public final class GuestLaunch implements AutoCloseable {
   final ControlChannel init;
   final Demultiplexer demultiplexer;
   final SyscallInterceptor interceptor = new SyscallInterceptor();
+
+  /** Present for a guest that has no namespaces. */
+  Optional<InPlaceView> inPlace = Optional.empty();
+
   private final Fd engineEnd;
   private final StderrTail tail;
   private final Listeners listeners;

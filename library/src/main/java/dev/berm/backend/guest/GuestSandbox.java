@@ -43,6 +43,11 @@ record GuestSandbox(
   }
 
   @Override
+  public Plan forCommand(Plan command) {
+    return launch.inPlace.isPresent() ? launch.inPlace.get().forCommand(command) : command;
+  }
+
+  @Override
   public Listeners listeners() {
     return launch.listeners();
   }
@@ -58,6 +63,8 @@ record GuestSandbox(
     try {
       if (landlock.abi() == 0) {
         init.send(List.of(), "skip-confinement", root ? "everything" : "landlock");
+      } else if (launch.inPlace.isPresent()) {
+        launch.inPlace.get().addRules(init, landlock);
       } else {
         landlock.addSocketRules(init);
       }

@@ -75,8 +75,14 @@ public final class RemoteGuest implements GuestEngine {
       Plan plan = GuestMounts.of(spec, spec.plan(), false, Set.of());
       List<Mount> copied = new ArrayList<>(plan.mounts());
       copied.removeIf(mount -> !RemoteView.isCopied(mount));
+      // Without mounts, nothing could hide the account's own files on a machine that lasts.
+      if (!machine.lasts() && !hasNamespaces(machine)) {
+        launch.inPlace = Optional.of(new InPlaceView(plan, spec.host().home(), machine.login()));
+      }
+      Plan toSend =
+          launch.inPlace.map(InPlaceView::toSend).orElse(plan.withMounts(copied, plan.pins()));
       sent = true;
-      String copy = spec.workspace().send(machine, plan.withMounts(copied, plan.pins()));
+      String copy = spec.workspace().send(machine, toSend);
       StepTimer.done("send the workspace");
       RemoteGuest remote = new RemoteGuest(machine);
       return remote.start(launch, plan, remote.login.folder().resolve(copy), system);
@@ -89,6 +95,12 @@ public final class RemoteGuest implements GuestEngine {
     }
   }
 
+  private static boolean hasNamespaces(RemoteMachine machine) throws IOException {
+    try (Fd _ = machine.start("try-namespaces")) {
+      return machine.awaitExit().isEmpty();
+    }
+  }
+
   private SandboxHandle start(GuestLaunch launch, Plan plan, FilePath copy, List<String> system)
       throws IOException {
     SandboxSpec spec = launch.spec;
@@ -96,26 +108,34 @@ public final class RemoteGuest implements GuestEngine {
     arguments.addAll(List.of("" + CurrentProcess.uid(), "" + CurrentProcess.gid()));
     arguments.add(HostEnvironment.machineName());
     arguments.addAll(system);
-    machine.start(launch.streams().getFirst().duplicate(), maxSilence(spec.limits()), arguments);
+    Optional<InPlaceView> inPlace = launch.inPlace;
+    machine.start(
+        launch.streams().getFirst().duplicate(),
+        maxSilence(spec.limits()),
+        inPlace.isPresent() ? inPlace.get().placeAt(copy) : arguments);
     launch.setEngine(this);
-    Guest guest = awaitInit(launch);
+    Guest guest = awaitInit(launch, inPlace.isPresent() ? InPlaceView.NEEDS : NEEDS);
     StepTimer.done("make the remote namespaces");
-    new RemoteView(guest.init(), plan, login, copy).build(spec.files().rules());
-    followRefusals(guest.init(), plan);
-
     Landlock landlock = guest.landlock();
     EnforcementReport report = spec.enforcement();
-    report.describe(
-        "namespaces on " + machine.name() + ", seccomp filter, no capabilities", landlock.abi());
+    if (inPlace.isPresent()) {
+      inPlace.get().report(machine.name(), landlock, report);
+    } else {
+      new RemoteView(guest.init(), plan, login, copy).build(spec.files().rules());
+      report.describe(
+          "namespaces on " + machine.name() + ", seccomp filter, no capabilities", landlock.abi());
+    }
+    followRefusals(guest.init(), plan);
     report.note(
         "the system and the tools are the remote machine's, and your caches are not shared");
     String path = guest.variables().getOrDefault("PATH", "/usr/local/bin:/usr/bin:/bin");
-    return guest.toSandbox(plan.with(Map.of("PATH", path)), landlock, limit -> apply(limit, guest));
+    return guest.toSandbox(
+        plan.with(Map.of("PATH", path)), landlock, limit -> apply(limit, guest, inPlace.isEmpty()));
   }
 
-  private Guest awaitInit(GuestLaunch launch) {
+  private Guest awaitInit(GuestLaunch launch, String remedy) {
     try {
-      return launch.awaitInit(machine.name(), NEEDS);
+      return launch.awaitInit(machine.name(), remedy);
     } catch (BermException e) {
       launch.stop();
       List<String> cause =
@@ -135,7 +155,7 @@ public final class RemoteGuest implements GuestEngine {
   }
 
   /** What is left empty, init enforces by polling or by affinity. */
-  private Optional<AppliedLimit> apply(Limit limit, Guest guest) {
+  private Optional<AppliedLimit> apply(Limit limit, Guest guest, boolean hasUserNamespace) {
     if (limit.kind() == Limit.Kind.CPUS && limit.amount() < 1000) {
       throw new BermException(
           "cannot apply %s: Berm has no cgroup on a remote machine; ask for whole CPUs"
@@ -143,6 +163,7 @@ public final class RemoteGuest implements GuestEngine {
     }
     // RLIMIT_NPROC does not bind root. It also counts init's parent and the multiplexer.
     return limit.kind() == Limit.Kind.PIDS
+            && hasUserNamespace
             && !login.root()
             && guest.ask("processes", limit.amount() + 2).name().equals("ok")
         ? Optional.of(new AppliedLimit(limit, "RLIMIT_NPROC", true))
