@@ -294,7 +294,8 @@ class CopiedWorkspaceTest {
 
   @Test
   void aLaterRunSendsWhatChangedOnEitherSideAndNothingElse() throws Exception {
-    here("echo 1 | tee same edited forged removed .mcp.json; sleep 0.05");
+    here(
+        "mkdir gone other; echo 1 | tee gone/file other/file same edited forged removed .mcp.json; sleep 0.05");
     String stamps = "stat -c '%i %z' same made";
     String first;
     FilePath root;
@@ -306,12 +307,13 @@ class CopiedWorkspaceTest {
       run.inside(
           "touch -r forged .time; echo 2 >forged; touch -r .time forged; mkdir -p $(seq -s/ 200)");
     }
-    here("echo 3 >edited; rm removed");
+    here("echo 3 >edited; rm removed gone/file; echo 3 >other/file");
     try (Run run = start("")) {
       assertThat(run.root).isEqualTo(root);
       assertThat(run.inside(stamps)).isEqualTo(first);
-      assertThat(run.inside("ls -A; cat edited forged .mcp.json").lines())
-          .containsExactly(".mcp.json", "edited", "forged", "made", "same", "3", "1", "1");
+      assertThat(run.inside("find * .m* -type f; cat edited forged .mcp.json other/file").lines())
+          .containsExactly(
+              "edited", "forged", "made", "other/file", "same", ".mcp.json", "3", "1", "1", "3");
     }
   }
 

@@ -30,6 +30,7 @@ import java.util.TreeSet;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 
 /**
  * One run's copy of the workspace on a {@link Remote}. A project has one copy there for each run
@@ -84,17 +85,17 @@ public final class CopiedWorkspace implements AutoCloseable {
     try {
       choose(outline);
       Map<FilePath, CopyLayer> layers = layers(plan);
-      VisibleTree tree = new VisibleTree(plan, files, layers, outline);
-      FutureTask<?> scan = new FutureTask<>(tree::scan, tree);
+      Map<FilePath, CopyFolder> earlier = earlierFolders();
+      Supplier<VisibleTree> scanner =
+          () -> new VisibleTree(plan, files, layers, outline).scan(earlier);
+      FutureTask<VisibleTree> scan = new FutureTask<>(scanner::get);
       Thread.ofPlatform().daemon().start(scan);
       try (Fd socket = start(remote, copy, "send", run)) {
-        Map<FilePath, CopyFolder> earlier = earlierFolders();
         CopyChannel channel = new CopyChannel(socket);
         Map<FilePath, CopyChannel.Listed> listing = channel.readListing(earlier);
-        await(scan);
+        VisibleTree tree = await(scan);
         if (tree.isStale()) {
-          tree = new VisibleTree(plan, files, layers, outline);
-          tree.scan();
+          tree = scanner.get();
         }
         Map<FilePath, CopyFolder> folders =
             new Upload(channel, tree).run(listing, earlier, diagnostics);
@@ -112,9 +113,9 @@ public final class CopiedWorkspace implements AutoCloseable {
     }
   }
 
-  private static void await(FutureTask<?> scan) throws IOException {
+  private static VisibleTree await(FutureTask<VisibleTree> scan) {
     try {
-      scan.get();
+      return scan.get();
     } catch (ExecutionException e) {
       throw e.getCause() instanceof BermException known ? known : new IllegalStateException(e);
     } catch (InterruptedException e) {

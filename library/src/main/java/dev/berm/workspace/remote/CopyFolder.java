@@ -46,6 +46,18 @@ public final class CopyFolder {
     return new CopyFolder(mode, digest, Arrays.copyOf(out.array(), out.position()));
   }
 
+  boolean wasSentFrom(VisibleTree.Folder local) {
+    Map<String, CopyEntry> sent = files();
+    for (Map.Entry<String, VisibleTree.Item> item : local.files().entrySet()) {
+      CopyEntry now = item.getValue().entry();
+      CopyEntry then = sent.get(item.getKey());
+      if (then == null || then.mode() != now.mode() || !then.origin().matches(now.origin())) {
+        return false;
+      }
+    }
+    return mode == local.mode() && sent.size() == local.files().size();
+  }
+
   Map<String, CopyEntry> files() {
     Map<String, CopyEntry> files = new LinkedHashMap<>();
     for (ByteBuffer in = ByteBuffer.wrap(packed); in.hasRemaining(); ) {

@@ -89,13 +89,16 @@ final class Upload {
       CopyFolder before,
       CopyChannel.@Nullable Listed listed)
       throws IOException {
+    boolean changed = listed == null || listed.files().isPresent() || listed.mode() != before.mode;
+    if (!changed && tree.unchanged.contains(path)) {
+      return false;
+    }
     int dueBefore = due.size();
     if (!path.isRoot() && (listed == null || listed.mode() != wanted.mode())) {
       due.add(path);
     }
     Map<String, CopyEntry> known = before.files();
     Map<String, CopyEntry> there = listed == null ? Map.of() : listed.files().orElse(known);
-    boolean changed = listed == null || listed.files().isPresent() || listed.mode() != before.mode;
     for (String name : there.keySet()) {
       if (!wanted.files().containsKey(name)) {
         channel.remove(path.child(name));

@@ -46,6 +46,9 @@ final class VisibleTree {
   /** Parents first. */
   final Map<FilePath, Folder> folders = new LinkedHashMap<>();
 
+  /** The folders that have the same mode and files as at the last sending. */
+  final Set<FilePath> unchanged = new HashSet<>();
+
   /** See {@link CopyManifest#boundaries}. */
   final NavigableSet<FilePath> boundaries = new TreeSet<>();
 
@@ -72,7 +75,8 @@ final class VisibleTree {
     boundaries.addAll(mounts.keySet());
   }
 
-  void scan() {
+  /** It runs during the login, so it also does the local half of the comparison. */
+  VisibleTree scan(Map<FilePath, CopyFolder> earlier) {
     for (Mount mount : mounts.values()) {
       FilePath path = mount.path();
       addParents(path.parent());
@@ -93,7 +97,13 @@ final class VisibleTree {
         }
       }
     }
+    folders.forEach((path, folder) -> {
+      if (earlier.getOrDefault(path, CopyFolder.UNKNOWN).wasSentFrom(folder)) {
+        unchanged.add(path);
+      }
+    });
     scanned = System.nanoTime();
+    return this;
   }
 
   /** After a slow login, git's refs could name objects that the scan did not find. */
