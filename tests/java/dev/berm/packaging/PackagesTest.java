@@ -84,8 +84,11 @@ class PackagesTest extends KernelFixture {
         .contains("dev.berm.session.PlanReport source: shared objects file\n")
         .doesNotContain("source: file:", "org.tomlj");
     write("berm.toml", "[limits]\npids = 99\n");
+    assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err()).contains("org.tomlj");
     assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err())
-        .contains("org.tomlj.Toml source: shared objects file (top)\n");
+        .doesNotContain("org.tomlj");
+    assertThat(unconfined("~/moved/bin/berm runs").exits(0).err())
+        .contains("RunsCommand source: shared objects file (top)\n");
   }
 
   /** ELF's e_machine names the processor: 62 is x86-64, and 183 is ARM64. */
