@@ -52,7 +52,10 @@ def report(bench: Bench) -> None:
     bench.run([*user, "berm", "up", "bench", "--containers", "--read", image], folder)
     for engine in bare, inside:
         bench.run([*engine, "podman", "import", image, IMAGE], folder)
-    service = bench.start([*bare, "podman", "system", "service", "-t0", f"unix://{socket}"], folder)
+    # Its containers' warnings about cgroups would come between the tables.
+    silent = ["sh", "-c", 'exec "$@" 2>/dev/null', "sh"]
+    serve = ["podman", "system", "service", "-t0", f"unix://{socket}"]
+    service = bench.start([*silent, *bare, *serve], folder)
     while service.poll() is None and not socket.exists():
         time.sleep(0.05)
 
@@ -61,11 +64,20 @@ def report(bench: Bench) -> None:
         return milliseconds(bench, command, folder)
 
     rows = []
-    for client in "podman", "docker":
-        run = [client, "run", "--rm", IMAGE, "/bin/true"]
-        cases = {"Berm": [*inside, *run], "bare": [*bare, *run]}
-        own, alone = medians(bench, cases, measure).values()
-        rows.append([f"`{client} run`", f"{own:.0f}", f"{alone:.0f}", *against(own / alone, 1.3)])
+    run = ["run", "--rm", IMAGE, "/bin/true"]
+    # Inside, podman is always a client of the service, as docker is.
+    remote = [*bare, f"CONTAINER_HOST=unix://{socket}"]
+    for client, engines in (
+        ("podman", {"`podman run`": bare, "`podman --remote run`": remote}),
+        ("docker", {"`docker run`": bare}),
+    ):
+        cases = {
+            name: [*words, client, *run] for name, words in {"Berm": inside, **engines}.items()
+        }
+        times = medians(bench, cases, measure)
+        own = times.pop("Berm")
+        for name, alone in times.items():
+            rows.append([name, f"{own:.0f}", f"{alone:.0f}", *against(own / alone, 1.3)])
     bench.run([*user, "berm", "down", "bench"], folder)
     table(["A container, ms", "Berm", "Bare rootless podman", "Ratio", "Target", ""], rows)
 

@@ -32,6 +32,7 @@ public final class ExitCodeRepair {
   private static final int MAX_EVENTS = 1 << 20;
 
   private final Connector engine;
+  private final WaitInterval interval = new WaitInterval();
 
   /** The container for whose removal the client waits. */
   private @Nullable String awaited;
@@ -51,11 +52,11 @@ public final class ExitCodeRepair {
 
           @Override
           public byte[] pass(byte[] bytes) {
-            Matcher wait =
-                WAIT.matcher(
-                    new String(bytes, 0, Math.min(bytes.length, MAX_REQUEST_LINE), ISO_8859_1));
+            String beginning =
+                new String(bytes, 0, Math.min(bytes.length, MAX_REQUEST_LINE), ISO_8859_1);
+            Matcher wait = WAIT.matcher(beginning);
             awaited = wait.lookingAt() ? wait.group(1) : null;
-            return bytes;
+            return interval.shorten(bytes, beginning);
           }
         };
     Splice.StreamFilter replies =
