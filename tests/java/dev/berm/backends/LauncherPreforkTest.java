@@ -18,7 +18,16 @@ import org.junit.jupiter.api.Test;
 class LauncherPreforkTest extends KernelFixture {
   @Test
   void theCommandRunsInThem() throws Exception {
-    RunningCommand run = startConfined("echo inside; read line").awaitOutput("inside");
+    assertRunsInThem(startConfined("echo inside; read line"));
+  }
+
+  @Test
+  void theCommandRunsInThemWithAContainerEngineToo() throws Exception {
+    assertRunsInThem(startConfined("echo inside; read line", "--containers"));
+  }
+
+  private static void assertRunsInThem(RunningCommand run) throws Exception {
+    run.awaitOutput("inside");
     ProcessHandle bubblewrap = ProcessHandle.of(preforked(run).getFirst()).orElseThrow();
     assertThat(bubblewrap.descendants())
         .anyMatch(process -> Processes.runs(process, "dash") || Processes.runs(process, "sh"));

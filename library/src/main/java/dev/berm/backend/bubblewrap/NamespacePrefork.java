@@ -1,6 +1,7 @@
 package dev.berm.backend.bubblewrap;
 
 import dev.berm.BermException;
+import dev.berm.backend.engine.ContainerEngine;
 import dev.berm.backend.engine.SubordinateIds;
 import dev.berm.core.linux.HelperProcess;
 import dev.berm.core.linux.Namespaces;
@@ -12,6 +13,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.os.Threads;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -28,20 +30,25 @@ public final class NamespacePrefork {
   /** Completes namespaces on a thread of its own. */
   private final class Attempt extends Thread {
     private final @Nullable HostEnvironment host;
-    private boolean containers;
+    private final boolean containers;
+    private @Nullable Attempt replaced;
     private int inheritedPid;
+    private List<String> inheritedOuter = List.of();
     private @Nullable Namespaces space;
 
     /** The command line that made the namespaces, once they are ready. */
     private List<String> command = List.of();
 
-    Attempt(HostEnvironment host, boolean containers) {
+    Attempt(HostEnvironment host, boolean containers, @Nullable Attempt replaced) {
       this.host = host;
       this.containers = containers;
+      this.replaced = replaced;
     }
 
-    Attempt(Namespaces inherited, int bubblewrap) {
+    Attempt(Namespaces inherited, int bubblewrap, List<String> outer) {
       host = null;
+      containers = !outer.isEmpty();
+      inheritedOuter = outer;
       space = inherited;
       inheritedPid = bubblewrap;
     }
@@ -56,13 +63,22 @@ public final class NamespacePrefork {
           command = Namespaces.command(outer, PROGRAM, host.init(), asRoot);
         } else if (space != null && space.enter()) {
           FilePath file = FilePath.of("/proc/" + inheritedPid + "/cmdline");
-          command = OsText.words(NoFollowFiles.readIfPossible(file, 1 << 14));
+          command = new ArrayList<>(inheritedOuter);
+          command.addAll(OsText.words(NoFollowFiles.readIfPossible(file, 1 << 14)));
         } else {
           return;
         }
         further.accept(space);
+        if (containers) {
+          ContainerEngine.preload();
+        }
       } catch (BermException | IOException | Namespaces.UnavailableException _) {
         // The build tries again, and says what is wrong.
+      } finally {
+        Namespaces unwanted = replaced == null ? null : replaced.result().orElse(null);
+        if (unwanted != null) {
+          unwanted.close();
+        }
       }
     }
 
@@ -92,27 +108,30 @@ public final class NamespacePrefork {
   }
 
   synchronized void begin(HostEnvironment host, boolean containers) {
-    if (next == null) {
-      begin(new Attempt(host, containers));
+    // The launcher sees the flag, but not the policy's key.
+    if (next == null || (containers && !next.containers)) {
+      begin(new Attempt(host, containers, next));
     }
   }
 
   /**
    * Takes over what the launcher's prefork.c started before this process became a JVM.
    *
-   * @param property the process id and the socket of bubblewrap, and then of the mount helper
+   * @param property the process id and the socket of bubblewrap, then those of the mount helper,
+   *     and then any prefix of bubblewrap's command
    */
   synchronized void inherit(String property) {
     List<String> numbers = OsText.split(property, ',');
     int bubblewrap = Integer.parseInt(numbers.get(0));
     ChildProcess helper = new ChildProcess(Integer.parseInt(numbers.get(2)));
+    List<String> outer = numbers.subList(4, numbers.size());
     Namespaces space =
         new Namespaces(
             new ChildProcess(bubblewrap),
             inheritedSocket(numbers.get(1)),
             new HelperProcess(helper, inheritedSocket(numbers.get(3))),
-            false);
-    begin(new Attempt(space, bubblewrap));
+            !outer.isEmpty());
+    begin(new Attempt(space, bubblewrap, outer));
   }
 
   /** A program that inherited it in turn would keep the sandbox alive after Berm's end. */

@@ -7,6 +7,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.core.gateway.Connection;
+import dev.berm.core.gateway.Gateway;
 import dev.berm.core.gateway.Listener;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.Errno;
@@ -49,6 +50,14 @@ public final class ContainerEngine implements AutoCloseable {
 
   private record Run(RunningSandbox sandbox, Plan plan, AuditLog log, Diagnostics diagnostics) {}
 
+  /** Not a lambda, which no start-up cache would have linked. */
+  private final class Relay implements Listener.Handler {
+    @Override
+    public void serve(Gateway gateway, Connection connection, Endpoint to) throws IOException {
+      relay(connection);
+    }
+  }
+
   private final SandboxSpec spec;
   private final SubordinateIds ids;
   private final Namespaces space;
@@ -75,13 +84,28 @@ public final class ContainerEngine implements AutoCloseable {
     folder = new RunFolder(spec.project());
   }
 
+  /**
+   * Loads the classes that a run needs before its command starts, for a thread that has time.
+   * Unless the start-up cache has them, the first one opens the jar, which takes 10 ms or more.
+   */
+  public static void preload() {
+    SubordinateIds.find();
+    for (Class<?> type :
+        List.of(
+            EnginePrerequisites.class,
+            MissingPrerequisites.class,
+            ContainerEngine.class,
+            PodmanSettings.class,
+            EngineInstance.class)) {
+      var _ = type.getNestMembers(); // loads them
+    }
+  }
+
   /** Listens for commands, and adds that socket, the file server and the engine's mount points. */
   public Plan addTo(Plan plan, Listeners listeners) {
     FilePath path = folder.path().child("commands.sock");
     try {
-      listeners.add(
-          new Listener.Stream(
-              UnixSockets.listen(path), Endpoint.NO_PORT, (_, connection, _) -> relay(connection)));
+      listeners.add(new Listener.Stream(UnixSockets.listen(path), Endpoint.NO_PORT, new Relay()));
     } catch (Errno e) {
       throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
     }

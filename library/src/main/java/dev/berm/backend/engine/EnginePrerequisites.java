@@ -31,7 +31,7 @@ public record EnginePrerequisites(FilePath podman, SubordinateIds ids) {
   public static EnginePrerequisites require(HostEnvironment host, FileRules rules) {
     List<DataFile.Row> rows = DataFile.rows(EnginePrerequisites.class, "prerequisites.txt");
     MissingPrerequisites missing = new MissingPrerequisites(rows);
-    Predicate<FilePath> excluded = file -> isExcluded(host, rules, file);
+    Predicate<FilePath> excluded = new Excluded(host, rules);
     List<FilePath> path = new ArrayList<>(host.linuxSearchPath(USR));
     path.addAll(Executables.SYSTEM_FOLDERS);
     Optional<FilePath> podman = Executables.find(path, "podman", excluded);
@@ -82,10 +82,13 @@ public record EnginePrerequisites(FilePath podman, SubordinateIds ids) {
    * The engine has the sandbox's view, so it cannot run what that lacks. One earlier "--write /"
    * must not rule out the system's programs for good.
    */
-  private static boolean isExcluded(HostEnvironment host, FileRules rules, FilePath path) {
-    return rules.mayWrite(path).allowed()
-        || (Stat.is(path, Stat.Kind.FILE) && !rules.mayRead(path).allowed())
-        || (!path.withinAny(SYSTEM) && WriteMarks.isInEarlierGrant(host, path));
+  private record Excluded(HostEnvironment host, FileRules rules) implements Predicate<FilePath> {
+    @Override
+    public boolean test(FilePath path) {
+      return rules.mayWrite(path).allowed()
+          || (Stat.is(path, Stat.Kind.FILE) && !rules.mayRead(path).allowed())
+          || (!path.withinAny(SYSTEM) && WriteMarks.isInEarlierGrant(host, path));
+    }
   }
 
   private static Optional<FilePath> findAny(

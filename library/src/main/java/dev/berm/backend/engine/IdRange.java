@@ -1,10 +1,11 @@
 package dev.berm.backend.engine;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 
 /** Consecutive user or group ids. They are unsigned 32-bit numbers. */
-public record IdRange(long start, long count) {
+public record IdRange(long start, long count) implements Comparable<IdRange> {
   /** Images expect ids up to 65,534, which is "nobody". */
   static final long NEEDED = 65_536;
 
@@ -24,8 +25,15 @@ public record IdRange(long start, long count) {
 
   static List<IdRange> sorted(List<IdRange> ranges) {
     List<IdRange> sorted = new ArrayList<>(ranges);
-    sorted.sort((one, other) -> Long.compare(one.start, other.start));
+    Collections.sort(sorted);
     return sorted;
+  }
+
+  @Override
+  public int compareTo(IdRange other) {
+    return start == other.start
+        ? Long.compare(count, other.count)
+        : Long.compare(start, other.start);
   }
 
   /** The first id after this range. */

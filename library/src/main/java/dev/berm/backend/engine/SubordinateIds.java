@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.state.Executables;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * The user's subordinate ids, and the programs that map them. No policy affects these, so they can
@@ -15,6 +16,14 @@ public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uid
   /** The second is NixOS's. */
   private static final List<FilePath> SETUID_FOLDERS =
       List.of(FilePath.of("/usr/bin"), FilePath.of("/run/wrappers/bin"));
+
+  /** Not a lambda, which no start-up cache would have linked. */
+  private static final class NoPath implements Predicate<FilePath> {
+    @Override
+    public boolean test(FilePath path) {
+      return false;
+    }
+  }
 
   /** Empty if any part is missing. {@link EnginePrerequisites} then says which. */
   public static Optional<SubordinateIds> find() {
@@ -29,7 +38,7 @@ public record SubordinateIds(FilePath newuidmap, FilePath newgidmap, IdRange uid
 
   /** These run outside before the policy is known, so only the system's own copy will do. */
   static Optional<FilePath> findProgram(String name) {
-    return Executables.find(SETUID_FOLDERS, name, _ -> false);
+    return Executables.find(SETUID_FOLDERS, name, new NoPath());
   }
 
   /**
