@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.api.Policy;
 import dev.berm.api.Sandbox;
+import dev.berm.backend.engine.ContainerEngine;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -52,6 +53,10 @@ public final class AotTraining {
   private static void prepareHome(HostEnvironment host) throws IOException {
     fillProject(host.folder(), host.home());
     fillSetup(host.folder(), host.home());
+    // Most users have tools of their own. The installer has put this bin folder on PATH.
+    write(host.home().resolve("tool/bin/a"), "");
+    write(host.home().resolve("other-tool"), "");
+    NoFollowDirs.makeLink(host.home().resolve("tool/bin/c"), "../../other-tool");
     write(host.home().resolve("plain/file"), "");
     write(host.home().resolve("repository/file"), "");
     for (String command : List.of("-- git init -q", "-- git add file", COMMIT)) {
@@ -95,6 +100,7 @@ public final class AotTraining {
     NoFollowDirs.setMode(ssh, 0700);
     launch(IN_REPOSITORY + "--backend ssh --target berm.invalid -- true");
 
+    ContainerEngine.preload();
     TlsTraining.run(host);
     launch("run --review --trace --timeout 20s -- touch new");
     List.of("diff", "apply", "why read .env", "runs", "log", "--help").forEach(AotTraining::launch);
