@@ -5,7 +5,7 @@ import shutil
 from backends import start_sshd
 from figures import against, medians, milliseconds, table
 from jobs import fill
-from sandboxes import Bench
+from sandboxes import Bench, Command
 
 
 def report(bench: Bench) -> None:
@@ -13,8 +13,8 @@ def report(bench: Bench) -> None:
     fill(large, 20_000, distinct=True)
     sshd = start_sshd(bench)
     there = bench.work / "sshd/home"
-    berm = [*bench.berm("--backend", "ssh", "--target", "bench"), "true"]
-    tar = ["sh", "-c", "tar -c . | ssh bench 'mkdir ~/tar && tar -x -C ~/tar'"]
+    berm: Command = [*bench.berm("--backend", "ssh", "--target", "bench"), "true"]
+    tar: Command = ["sh", "-c", "tar -c . | ssh bench 'mkdir ~/tar && tar -x -C ~/tar'"]
 
     def measure(case: str) -> float:
         """What the files add to the same command in an empty project."""
