@@ -24,6 +24,13 @@ public class OnDebiansKernel extends BubblewrapConformanceTest {
     }
   }
 
+  /** This machine has no newuidmap, and has loaded neither module. */
+  @Test
+  @Override
+  void aContainerEngineIsOfferedOrRefused() throws Exception {
+    confined("true", "--containers").isRefused("install uidmap", "modprobe fuse", "modprobe tun");
+  }
+
   /** Runs the test class of the given name. */
   public static void main(String[] args) {
     SummaryGeneratingListener listener = new SummaryGeneratingListener();
