@@ -18,7 +18,7 @@ public interface Transport {
   /** What to try if the machine cannot be reached. */
   String remedy();
 
-  /** See {@link Remote#address}. */
+  /** See {@link dev.berm.backend.Remote#address}. */
   Map<String, String> address();
 
   /**
@@ -30,11 +30,11 @@ public interface Transport {
    */
   Channel run(String script, Fd stdio, Fd stderr) throws IOException;
 
-  /** See {@link Remote#lasts}. */
+  /** See {@link dev.berm.backend.Remote#lasts}. */
   default boolean lasts() {
     return true;
   }
 
-  /** See {@link Remote#close}. */
+  /** See {@link dev.berm.backend.Remote#close}. */
   default void close(boolean keep) {}
 }
