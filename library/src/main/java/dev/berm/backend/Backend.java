@@ -21,7 +21,7 @@ public interface Backend {
     return Map.of();
   }
 
-  /** Which of --image, --runtime, --target and --gpu it takes. */
+  /** Which of --image, --runtime, --rootfs, --target and --gpu it takes. */
   default Set<BackendOption.Name> options() {
     return Set.of();
   }

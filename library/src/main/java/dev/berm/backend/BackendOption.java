@@ -12,6 +12,8 @@ public record BackendOption(String value, String origin) {
   public enum Name {
     IMAGE,
     RUNTIME,
+    /** Its value is the real path of a folder that the file policy has accepted. */
+    ROOTFS,
     TARGET,
     GPU,
     CONTAINERS

@@ -45,6 +45,7 @@ public enum PolicyKey {
   BACKEND("backend.name", "--backend", Type.TEXT, true),
   IMAGE("backend.image", "--image", Type.TEXT, true),
   RUNTIME("backend.runtime", "--runtime", Type.TEXT, true),
+  ROOTFS("backend.rootfs", "--rootfs", Type.TEXT, true),
   TARGET("backend.target", "--target", Type.TEXT, true);
 
   /** What a key holds, in words for an error message. */

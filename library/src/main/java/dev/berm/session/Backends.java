@@ -30,6 +30,7 @@ import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.files.DefaultFileRules;
 import dev.berm.policy.files.FilePolicy;
+import dev.berm.policy.files.RootFolder;
 import dev.berm.policy.files.SecretNames;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -114,6 +115,12 @@ public final class Backends {
         && !backend.options().contains(BackendOption.Name.TARGET)) {
       throw target.get().fault("the " + name + " backend has no use for it; add --backend ssh");
     }
+    // Also from a policy file: to ignore it would show the sandbox a system that was not meant.
+    Optional<Setting> root = settings.last(PolicyKey.ROOTFS);
+    if (root.isPresent() && !backend.options().contains(BackendOption.Name.ROOTFS)) {
+      String problem = "the " + name + " backend cannot use a folder as the system";
+      throw root.get().fault(problem + "; use bubblewrap, or leave this out");
+    }
     Optional<Setting> gpu = settings.switchedOn(PolicyKey.GPU);
     if (gpu.isPresent() && !backend.options().contains(BackendOption.Name.GPU)) {
       String problem = "the " + name + " backend cannot pass a GPU in";
@@ -158,6 +165,12 @@ public final class Backends {
       option(policy.settings(), name)
           .ifPresent(set -> options.put(name, new BackendOption(set.value(), set.origin())));
     }
+    if (policy.files().rootFolder().isPresent()) {
+      RootFolder root = policy.files().rootFolder().get();
+      options.put(
+          BackendOption.Name.ROOTFS,
+          new BackendOption(root.path().toString(), root.setting().origin()));
+    }
     return new SandboxSpec(
         resolved.host(),
         resolved.project(),
@@ -189,6 +202,7 @@ public final class Backends {
     return switch (name) {
       case IMAGE -> settings.last(PolicyKey.IMAGE);
       case RUNTIME -> settings.last(PolicyKey.RUNTIME);
+      case ROOTFS -> settings.last(PolicyKey.ROOTFS);
       case TARGET -> settings.last(PolicyKey.TARGET);
       case GPU -> settings.switchedOn(PolicyKey.GPU);
       case CONTAINERS -> settings.switchedOn(PolicyKey.CONTAINERS);

@@ -97,6 +97,13 @@ record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, bo
     return List.copyOf(paths);
   }
 
+  Optional<RootFolder> rootFolder() {
+    Setting setting = settings.last(PolicyKey.ROOTFS).orElse(null);
+    return setting == null
+        ? Optional.empty()
+        : Optional.of(RootFolder.of(builder, setting, resolve(setting)));
+  }
+
   private void grant(Setting setting, FileRule.Effect effect) {
     ResolvedPath resolved = resolve(setting);
     FilePath path = resolved.real();

@@ -20,6 +20,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 
@@ -39,6 +40,7 @@ public record FilePolicy(
     GitLocations git,
     UsersTools tools,
     AgentSetup setup,
+    Optional<RootFolder> rootFolder,
     List<Warning> warnings,
     Queue<Runnable> pendingWrites) {
 
@@ -68,6 +70,7 @@ public record FilePolicy(
         new ConfiguredFileRules(builder, settings, backend.sharesShm());
     configured.addAll();
     GitProtectionRules.grantLinkedFolder(builder);
+    Optional<RootFolder> rootFolder = configured.rootFolder();
     DefaultFileRules.add(builder, settings, backend.programs());
     CredentialFileRules.add(builder, settings, secrets);
     Map<Setting, String> withheld = configured.agentsGrantsOfDeniedPaths();
@@ -96,15 +99,20 @@ public record FilePolicy(
     WriteHistory.recordGrants(builder);
     List<FilePath> direct = configured.direct();
     FileRules rules = builder.rules();
+    HiddenPaths hidden = new HiddenPaths(builder, rules, secretFiles, maskSockets);
+    if (rootFolder.isPresent()) {
+      rootFolder.get().requireNothingHidden(rules, hidden);
+    }
     return new FilePolicy(
         rules,
-        new HiddenPaths(builder, rules, secretFiles, maskSockets),
+        hidden,
         Collections.unmodifiableMap(builder.links),
         Collections.unmodifiableSet(builder.pinnedLinks),
         overlayRoots(builder, settings, direct, backend.writeControl()),
         git,
         tools.finish(rules),
         setup,
+        rootFolder,
         List.copyOf(builder.warnings),
         builder.pendingWrites);
   }

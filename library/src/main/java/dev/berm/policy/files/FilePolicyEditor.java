@@ -257,6 +257,7 @@ public record FilePolicyEditor(
         present.git().plus(scanned.git()),
         present.tools(),
         present.setup(),
+        present.rootFolder(),
         present.warnings(),
         scanned.pendingWrites());
   }
