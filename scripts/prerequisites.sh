@@ -224,11 +224,15 @@ need_cluster() {
 # Takes a folder that Berm is installed in, and puts a guest for the qemu backend in its "guest".
 # That is prepared once for each version of the guest's scripts and packages.
 copy_guest() {
-  extras=btrfs-progs,bubblewrap,iproute2,tmux
-  guests=$cache/guests/$(echo $extras | cat - "$source"/library/src/main/resources/dev/berm/backend/qemu/*.sh \
-    "$source/library/src/main/java/dev/berm/backend/qemu/GuestImage.java" | sha256sum | cut -c1-16)
-  as_root test -d "$guests/berm/guest/v1" ||
-    as_root env XDG_CACHE_HOME="$guests" "$1/bin/berm" prepare --containers --include $extras
+  extras=apparmor,btrfs-progs,bubblewrap,dbus,dbus-user-session,docker.io,iproute2,libpam-systemd,lxc
+  extras=$extras,systemd,systemd-container,tmux,uidmap,xfsprogs
+  guests=$cache/guests/$(echo "$extras" | cat - "$source"/library/src/main/resources/dev/berm/backend/qemu/*.sh \
+    "$source/library/src/main/java/dev/berm/backend/qemu/GuestImage.java" "$source/tests/sh/kernel" | sha256sum | cut -c1-16)
+  if ! as_root test -d "$guests/berm/guest/v1/linux-6.12"; then
+    need_for_all depmod kmod cpio cpio xz xz-utils
+    as_root env XDG_CACHE_HOME="$guests" "$1/bin/berm" prepare --containers --include "$extras"
+    as_root "$source/tests/sh/kernel" "$guests/berm/guest/v1" 6.12
+  fi
   as_root cp -R --sparse=always "$guests/berm/guest/v1" "$1/guest"
   as_root chown -R "$(id -u)" "$1/guest"
 }

@@ -4,11 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.features.server.HostingContract;
 import dev.berm.features.server.ServerFixture;
-import dev.berm.harness.KernelFixture;
+import dev.berm.harness.TestMachine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -19,19 +18,9 @@ public class QemuConformance extends Conformance {
     return "qemu";
   }
 
-  /** Gives a test's home the guest that scripts/test-vm has prepared. */
-  public static void lendGuest(KernelFixture test) throws IOException {
-    Path folder = test.makeFolder(test.path("~/.cache/berm/guest/v1"));
-    for (String name : List.of("kernel", "initrd", "disk")) {
-      Files.createLink(folder.resolve(name), TOOLS.resolve("guest").resolve(name));
-    }
-    // Only its owner can read this one.
-    test.own(Files.copy(TOOLS.resolve("guest").resolve("packages"), folder.resolve("packages")));
-  }
-
   @BeforeEach
   void lendGuest() throws IOException {
-    lendGuest(this);
+    TestMachine.lendGuest(this, TestMachine.Kernel.LINUX_6_1);
   }
 
   @Test

@@ -7,6 +7,7 @@ import dev.berm.harness.EngineFixture;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.Processes;
 import dev.berm.harness.RunningCommand;
+import dev.berm.harness.TestMachine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -19,7 +20,7 @@ import org.junit.jupiter.api.Test;
 public class QemuContainers extends EngineFixture {
   @BeforeEach
   void lendGuest() throws IOException {
-    QemuConformance.lendGuest(this);
+    TestMachine.lendGuest(this, TestMachine.Kernel.LINUX_6_1);
   }
 
   @Test
