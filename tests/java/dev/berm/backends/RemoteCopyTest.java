@@ -94,6 +94,7 @@ class RemoteCopyTest extends BackendFixture {
     assertThat(later.err()).contains("still on another machine; run: berm fetch");
     assertThat(berm("prune").exits(0).err()).contains("berm fetch");
     berm("apply").isRefused("berm fetch");
+    assertThat(berm("diff").exits(125).err()).containsOnlyOnce("berm fetch");
     assertThat(berm("fetch").exits(0).err()).contains("holding changes");
     assertThat(berm("diff").ok()).contains("-old", "+work").doesNotContain("config", "origin");
     berm("apply").ok();

@@ -15,10 +15,10 @@ import dev.berm.workspace.overlay.LiveLayers;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 
 /** All that one run has changed or holds, for showing. It can be read until this is closed. */
@@ -76,7 +76,23 @@ public final class RunChanges implements AutoCloseable {
       HostEnvironment host, Project project, Diagnostics diagnostics) {
     List<String> holding =
         ChangeStore.names(project).stream().map(ChangeStoreLookup::runOf).distinct().toList();
-    Set<String> unreadable = new HashSet<>();
+    Map<String, BermException> unreadable = new LinkedHashMap<>();
+    Optional<RunChanges> found = latestReadable(host, project, holding, unreadable);
+    // With nothing else to show, the latest run's failure is the error, and is not also a note.
+    BermException failure =
+        found.isEmpty() && !holding.isEmpty() ? unreadable.remove(holding.getFirst()) : null;
+    unreadable.values().forEach(e -> diagnostics.report(String.valueOf(e.getMessage())));
+    if (failure != null) {
+      throw failure;
+    }
+    return found.or(() -> holding.stream().findFirst().map(run -> of(host, project, run)));
+  }
+
+  private static Optional<RunChanges> latestReadable(
+      HostEnvironment host,
+      Project project,
+      List<String> holding,
+      Map<String, BermException> unreadable) {
     for (String run : holding) {
       try {
         RunChanges changes = of(host, project, run);
@@ -85,12 +101,11 @@ public final class RunChanges implements AutoCloseable {
         }
         changes.close();
       } catch (BermException e) {
-        unreadable.add(run);
-        diagnostics.report(String.valueOf(e.getMessage()));
+        unreadable.put(run, e);
       }
     }
     for (JournalFolder journal : JournalFolder.all(project)) {
-      if (!unreadable.contains(journal.run())) {
+      if (!unreadable.containsKey(journal.run())) {
         RunChanges changes = of(host, project, journal.run());
         if (changes.has(false)) {
           return Optional.of(changes);
@@ -98,7 +113,7 @@ public final class RunChanges implements AutoCloseable {
         changes.close();
       }
     }
-    return holding.stream().findFirst().map(run -> of(host, project, run));
+    return Optional.empty();
   }
 
   private void addHeld(HostEnvironment host, String name) {

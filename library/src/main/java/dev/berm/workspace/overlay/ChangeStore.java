@@ -389,6 +389,12 @@ public final class ChangeStore implements AutoCloseable {
     StateFile.write(folder.child(RECORD), record());
   }
 
+  /** For a run whose work could not be found again without the record. */
+  public void addRecordTo(SyncBatch batch) {
+    batch.add(folder.child(RECORD));
+    batch.addName(folder);
+  }
+
   /** Records that no run uses the layers, after syncing the batch. */
   void saveNormalized(SyncBatch batch) {
     start = 0;
@@ -419,9 +425,12 @@ public final class ChangeStore implements AutoCloseable {
   public OverlayDiff compare() {
     requireIntact();
     if (start != 0 && isUnfetched()) {
-      throw new BermException(
-          "the work of run %s is on another machine until the run ends; if it has ended, run: berm fetch %1$s"
-              .formatted(runs.getLast()));
+      // A live run holds the lock, so its store is only ever read as a copy.
+      String where =
+          isCopy()
+              ? "on another machine until the run ends"
+              : "still on another machine; run: berm fetch " + name();
+      throw new BermException("the work of run " + runs.getLast() + " is " + where);
     }
     try {
       if (start != 0) {

@@ -204,6 +204,7 @@ public final class CopiedWorkspace implements AutoCloseable {
     }
     SyncBatch batch = new SyncBatch();
     batch.add(manifestOf(project, copy));
+    store.get().addRecordTo(batch);
     record().write(store.get(), batch);
     unfetched = true;
     unlock();
