@@ -336,12 +336,28 @@ static void await_sandbox_end(int folder) {
   }
 }
 
+// The run's name goes first, so that half of a tree is never fetched as deletions.
+static void remove_copy(const char *folder_path) {
+  snprintf(path, sizeof path, "%s", folder_path);
+  SCOPED int folder = open(folder_path, AS_FOLDER);
+  require(folder >= 0 || errno == ENOENT);
+  if (folder >= 0) {
+    await_sandbox_end(folder);
+    require(remove_tree(folder, "run") && remove_tree(AT_FDCWD, folder_path));
+  }
+  end_answer();
+}
+
 int serve_copy(const char *folder_path, const char *direction, const char *run) {
   static char input[4 * CHUNK], output[CHUNK];
   setvbuf(stdin, input, _IOFBF, sizeof input);
   setvbuf(stdout, output, _IOFBF, sizeof output);
   umask(0);
   raise_fd_limit();
+  if (strcmp(direction, "remove") == 0) {
+    remove_copy(folder_path);
+    return 0;
+  }
   read_known_digests();
   bool sent_here = strcmp(direction, "send") == 0;
   if (sent_here) {

@@ -409,6 +409,36 @@ class CopiedWorkspaceTest {
   }
 
   @Test
+  void aRunRemovesStaleCopiesButNoneWithUnfetchedWork() throws Exception {
+    Project current = project;
+    for (String name : List.of("unfetched", "gone", "idle", "recent", "damaged")) {
+      shell(host.home(), "mkdir " + name);
+      project = Project.at(host, host.home().child(name));
+      try (Run run = start("")) {
+        run.inside("echo work >" + name + ".made");
+        if (!name.equals("unfetched") && !name.equals("damaged")) {
+          run.end();
+        }
+      }
+    }
+    shell(project.state(), "truncate -s 9 held/*/unfetched.json");
+    for (String name : List.of("unfetched", "idle", "damaged")) {
+      shell(Project.at(host, host.home().child(name)).state(), "touch -d '15 days ago' copies/*");
+    }
+    shell(base, "rm -r home/gone; mkdir remote/copies/other; touch remote/copies/other/other.made");
+    project = current;
+    try (Run run = start("")) {
+      run.end();
+    }
+    assertThat(shell(base, "find remote -name '*.made' -printf '%f\\n' | sort").lines())
+        .containsExactly("damaged.made", "other.made", "recent.made", "unfetched.made");
+    assertThat(shell(project.projects(), "ls */copies/*/manifest").lines()).hasSize(4);
+    project = Project.at(host, host.home().child("unfetched"));
+    fetch(FIRST);
+    assertThat(held(FIRST)).containsExactly("unfetched.made");
+  }
+
+  @Test
   void aRemoteThatCannotWriteSaysWhereAndWhy() throws Exception {
     here("head -c 3000000 /dev/zero >large");
     try (Run run = new Run("", Optional.empty())) {

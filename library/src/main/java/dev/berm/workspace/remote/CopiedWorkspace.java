@@ -22,7 +22,6 @@ import dev.berm.workspace.overlay.HeldHome;
 import dev.berm.workspace.overlay.UpperDir;
 import java.io.IOException;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -60,12 +59,12 @@ public final class CopiedWorkspace implements AutoCloseable {
     this.store = store;
   }
 
-  private static FilePath home(Project project) {
-    return project.state().child("copies");
+  static FilePath home(FilePath state) {
+    return state.child("copies");
   }
 
   static FilePath manifestOf(Project project, String copy) {
-    return home(project).child(copy).child("manifest");
+    return home(project.state()).child(copy).child("manifest");
   }
 
   static Fd start(Remote remote, String copy, String direction, String run) throws IOException {
@@ -83,13 +82,17 @@ public final class CopiedWorkspace implements AutoCloseable {
    */
   public String send(Plan plan, FilePolicy files, boolean outline, Diagnostics diagnostics) {
     try {
-      choose(outline);
+      choose(prefix() + (outline ? "plan-" : "copy-"));
+      StaleCopies.register(project);
       Map<FilePath, CopyLayer> layers = layers(plan);
       Map<FilePath, CopyFolder> earlier = earlierFolders();
       Supplier<VisibleTree> scanner =
           () -> new VisibleTree(plan, files, layers, outline).scan(earlier);
       FutureTask<VisibleTree> scan = new FutureTask<>(scanner::get);
       Thread.ofPlatform().daemon().start(scan);
+      if (remote.lasts() && !outline) { // first, since the disk there may be full
+        new StaleCopies(remote, diagnostics).remove(project.projects(), prefix());
+      }
       try (Fd socket = start(remote, copy, "send", run)) {
         CopyChannel channel = new CopyChannel(socket);
         Map<FilePath, CopyChannel.Listed> listing = channel.readListing(earlier);
@@ -124,12 +127,15 @@ public final class CopiedWorkspace implements AutoCloseable {
     }
   }
 
-  /** The random part keeps apart the projects and the machines that share a remote. */
-  private void choose(boolean outline) throws IOException {
+  /** The start of the name of each copy on this remote. */
+  private String prefix() {
     String target = backend + new TreeMap<>(remote.address());
-    String kind = remote.lasts() ? Sha256.hex(OsText.encode(target)).substring(0, 8) : "once";
-    String prefix = kind + (outline ? "-plan-" : "-copy-");
-    for (FilePath folder : new TreeSet<>(NoFollowDirs.children(home(project)))) {
+    return (remote.lasts() ? Sha256.hex(OsText.encode(target)).substring(0, 8) : "once") + "-";
+  }
+
+  /** The random part keeps apart the projects and the machines that share a remote. */
+  private void choose(String prefix) throws IOException {
+    for (FilePath folder : new TreeSet<>(NoFollowDirs.children(home(project.state())))) {
       if (folder.name().startsWith(prefix) && take(folder.name())) {
         return;
       }
@@ -141,11 +147,9 @@ public final class CopiedWorkspace implements AutoCloseable {
 
   /** The lock comes first: a run holds it until it has written its {@link UnfetchedRun}. */
   private boolean take(String name) throws IOException {
-    lock = FolderLock.createIfFree(home(project).child(name));
-    for (String held : lock.isPresent() ? UnfetchedRun.names(project) : List.<String>of()) {
-      if (UnfetchedRun.of(project, held).filter(other -> other.copy().equals(name)).isPresent()) {
-        unlock();
-      }
+    lock = FolderLock.createIfFree(home(project.state()).child(name));
+    if (lock.isPresent() && UnfetchedRun.isIn(project, name)) {
+      unlock();
     }
     copy = name;
     return lock.isPresent();

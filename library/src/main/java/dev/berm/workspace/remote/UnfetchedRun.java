@@ -43,10 +43,20 @@ public record UnfetchedRun(String run, String backend, Map<String, String> addre
   }
 
   /** The names of the held changes that wait for a fetch, the latest first. Some may be live. */
-  static List<String> names(Project project) {
+  private static List<String> names(Project project) {
     return ChangeStore.names(project).stream()
         .filter(name -> Stat.exists(ChangeStore.unfetchedRecord(project, name)))
         .toList();
+  }
+
+  /** Whether a live run uses a copy, or an ended one has left its work there. */
+  static boolean isIn(Project project, String copy) {
+    for (String held : names(project)) {
+      if (of(project, held).filter(unfetched -> unfetched.copy.equals(copy)).isPresent()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Those of the {@link #names} whose runs have ended. */

@@ -12,6 +12,8 @@ guest=./guest-$hash upload=./upload-$$
 # Without sha256sum, the cache cannot be verified, so the program is sent each time.
 hashed() { sha256sum 2>/dev/null <"$1"; }
 [ "$(hashed "$guest")" = "$hash  -" ] && echo ready && exec "$guest" relay
+# The programs of earlier versions, and what a dropped upload has left.
+find guest-* upload-* -prune -mtime +14 -exec rm -f {} + 2>/dev/null
 echo send
 head -c "$size" >"$upload" && [ "$(wc -c <"$upload")" -eq "$size" ] && sum=$(hashed "$upload" || echo "$hash  -")
 [ "${sum-}" = "$hash  -" ] && chmod 500 "$upload" && mv -f "$upload" "$guest" && echo ready && exec "$guest" relay
