@@ -115,10 +115,12 @@ class RemoteCopyTest extends BackendFixture {
     confined("touch ran").isRefused("No space left on device there", "large", "nothing has run");
 
     unconfined("rm large; head -c 3M /dev/zero >" + state + "/ballast").ok();
-    confined("echo work >made; cat /dev/zero >filler")
-        .isRefused("free here", "filler", "berm fetch");
+    write("kept", "");
+    confined("echo work >made; rm kept; truncate -s 1T sparse; cat /dev/zero >filler")
+        .isRefused("free here", "sparse", "berm fetch", "--without");
     unconfined("rm " + state + "/ballast").ok();
-    berm("fetch").ok();
+    berm("fetch", "--without", "sparse,kept").ok();
+    assertThat(berm("diff", "--stat").ok()).contains("filler").doesNotContain("sparse", "kept");
     berm("apply", "--", "made").ok();
     assertThat(read("made")).isEqualTo("work\n");
   }

@@ -212,7 +212,7 @@ class CopiedWorkspaceTest {
 
   private void fetch(String run) {
     try (ChangeStore store = ChangeStore.open(project, run)) {
-      UnfetchedRun.of(project, run).orElseThrow().fetch(new Folder(), store, said::add);
+      UnfetchedRun.of(project, run).orElseThrow().fetch(new Folder(), store, List.of(), said::add);
     }
   }
 

@@ -3,6 +3,8 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
 import dev.berm.backend.Remote;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Quantity;
 import dev.berm.session.Backends;
 import dev.berm.state.HostEnvironment;
@@ -11,16 +13,18 @@ import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
 import dev.berm.workspace.overlay.HeldHome;
 import dev.berm.workspace.remote.UnfetchedRun;
+import java.util.ArrayList;
 import java.util.List;
 
 /** {@code berm fetch}. */
 record FetchCommand(HostEnvironment host, Arguments arguments, Console console)
     implements Subcommand {
-  static final List<Option> OPTIONS = List.of(Option.PROJECT);
+  private static final Option WITHOUT = new Option("--without", Option.Arity.LIST, false);
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, WITHOUT);
 
   @Override
   public int run() {
-    arguments.words(0, 1, "fetch [RUN]");
+    arguments.words(0, 1, "fetch [RUN] [--without PATH]");
     ChangeSelector selector = ChangeSelector.ofHeld(host, arguments, console);
     Project project = selector.project();
     String name =
@@ -45,6 +49,12 @@ record FetchCommand(HostEnvironment host, Arguments arguments, Console console)
   }
 
   private void fetch(UnfetchedRun unfetched, ChangeStore store) {
+    List<FilePath> without = new ArrayList<>();
+    for (String word : OsText.split(arguments.value(WITHOUT).orElse(""), ',')) {
+      if (!word.isEmpty()) { // an empty path would be the current folder
+        without.add(host.folder().resolve(word));
+      }
+    }
     Backend backend =
         Backends.all().stream()
             .filter(known -> known.name().equals(unfetched.backend()))
@@ -54,7 +64,7 @@ record FetchCommand(HostEnvironment host, Arguments arguments, Console console)
                     "there is no backend \"" + unfetched.backend() + "\"; upgrade Berm"));
     Remote remote = backend.reconnect(host, store.project(), unfetched.address());
     try {
-      unfetched.fetch(remote, store, console::say);
+      unfetched.fetch(remote, store, without, console::say);
     } finally {
       remote.close(store.isUnfetched());
     }

@@ -22,6 +22,7 @@ import dev.berm.workspace.overlay.HeldHome;
 import dev.berm.workspace.overlay.UpperDir;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -221,7 +222,7 @@ public final class CopiedWorkspace implements AutoCloseable {
   /** Call this once nothing runs on the remote. */
   public void fetch(Diagnostics diagnostics) {
     if (unfetched) {
-      record().fetch(remote, store.orElseThrow(), diagnostics);
+      record().fetch(remote, store.orElseThrow(), List.of(), diagnostics);
       unfetched = false;
     }
   }

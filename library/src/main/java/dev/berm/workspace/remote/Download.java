@@ -91,6 +91,12 @@ public final class Download {
     files.forEach((name, entry) -> into.put(folder.child(name), entry));
   }
 
+  /** Gives up every change at or beneath these paths. */
+  void leaveOut(List<FilePath> paths) {
+    before.keySet().removeIf(path -> path.withinAny(paths));
+    listing.keySet().removeIf(path -> path.withinAny(paths));
+  }
+
   /** Fetches nothing if the files take more than the given room. Returns whether any changed. */
   public boolean run(long room) throws IOException {
     skipTouched();

@@ -76,9 +76,11 @@ public record UnfetchedRun(String run, String backend, Map<String, String> addre
   /**
    * Brings the work into the layers of the held changes, and into the private folders.
    *
+   * @param without the paths whose changes are given up
    * @throws BermException if the work is still on the remote
    */
-  public void fetch(Remote remote, ChangeStore store, Diagnostics diagnostics) {
+  public void fetch(
+      Remote remote, ChangeStore store, List<FilePath> without, Diagnostics diagnostics) {
     FilePath manifest = CopiedWorkspace.manifestOf(store.project(), copy);
     try (Fd _ = FolderLock.await(manifest.parent())) {
       CopyManifest sent = CopyManifest.read(manifest);
@@ -96,6 +98,7 @@ public record UnfetchedRun(String run, String backend, Map<String, String> addre
                 NameConflicts::probe,
                 path -> paths.protects(path, true),
                 diagnostics);
+        download.leaveOut(without);
         changed = download.run(store.folder().nio().toFile().getUsableSpace());
       }
       finish(store, sent, changed);
@@ -106,7 +109,9 @@ public record UnfetchedRun(String run, String backend, Map<String, String> addre
       String remedy =
           e instanceof CopyChannel.RemoteFailure
               ? ""
-              : "make room in " + store.project().state() + ", and ";
+              : "make room in "
+                  + store.project().state()
+                  + " or leave paths out with --without, and ";
       throw new BermException(
           "fetch the work of run " + run + " from " + remote.name(),
           e,
