@@ -272,6 +272,26 @@ class CopiedWorkspaceTest {
     assertThat(said).contains(path(".env") + " is not fetched: the sandbox may not change it");
   }
 
+  @Test
+  void aGrantInsideAToolsFolderIsSentWithoutWhatIsHiddenInIt() throws Exception {
+    shell(
+        host.home(),
+        "mkdir -p tool/bin/data; cd tool/bin; touch program data/file; echo made-up >data/private");
+    host =
+        HostEnvironment.of(
+            Map.of("HOME", base + "/home", "PATH", base + "/home/tool/bin:/usr/bin:/bin"),
+            host.folder(),
+            host.program());
+    String policy = "[files]\nread = ['~/tool/bin/data']\nhide = ['~/tool/bin/data/private']";
+    try (Run run = start(policy)) {
+      assertThat(
+              run.resolved.policy().files().rules().mayRead(path("../tool/bin/program")).allowed())
+          .isTrue();
+      assertThat(run.inside("cd ../tool/bin; find * -type f -empty | sort"))
+          .isEqualTo("data/file\ndata/private");
+    }
+  }
+
   private FilePath path(String name) {
     return project.root().resolve(name);
   }

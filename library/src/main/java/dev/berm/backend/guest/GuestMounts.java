@@ -2,12 +2,16 @@ package dev.berm.backend.guest;
 
 import dev.berm.backend.SandboxSpec;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.core.rules.Variable;
 import dev.berm.git.GitLocations;
 import dev.berm.state.EphemeralHome;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,12 +56,28 @@ public final class GuestMounts {
    */
   public static Plan of(SandboxSpec spec, Plan plan, boolean tools, Set<String> own) {
     Map<FilePath, Mount> kept = new LinkedHashMap<>();
+    SortedMap<FilePath, RuleSource> grants = readGrants(spec.files());
+    List<Mount> added = new ArrayList<>();
     for (Mount mount : plan.mounts()) {
-      Optional<Mount> parent = mount.parent().map(above -> kept.get(above.path()));
+      Optional<Mount> parent =
+          mount
+              .parent()
+              .map(above -> kept.get(above.path()))
+              .or(() -> holding(added, mount.path()));
       if (keeps(mount, parent, tools, own)) {
         kept.put(
             mount.path(),
             new Mount(mount.kind(), mount.path(), mount.source(), mount.rule(), parent));
+      } else if (mount.kind() == Mount.Kind.READ) {
+        // The plan has no mount for a grant in a folder that is readable anyway, such as /opt.
+        grants.forEach((path, rule) -> {
+          if (path.within(mount.path())
+              && plan.mountHolding(path).orElseThrow().path().equals(mount.path())
+              && holding(added, path).isEmpty()) {
+            added.add(new Mount(Mount.Kind.READ, path, "", rule, parent));
+            kept.put(path, added.getLast());
+          }
+        });
       }
     }
     // Git would silently skip a hook that is not mounted.
@@ -91,6 +111,31 @@ public final class GuestMounts {
     return plan.withMounts(kept.values(), plan.pins())
         .withVariables(variables)
         .with(Map.of("HOME", home.toString()));
+  }
+
+  /** The user's outside the system, and the files that git's settings name. */
+  private static SortedMap<FilePath, RuleSource> readGrants(SandboxSpec.FileAccess files) {
+    SortedMap<FilePath, RuleSource> grants = new TreeMap<>();
+    for (FilePath path : files.git().named()) {
+      grants.put(path, GitLocations.NAMED);
+    }
+    for (FilePath path : files.rules().paths()) {
+      for (FileRule rule : files.rules().rulesAt(path)) {
+        if (rule.isGrant() && rule.isFromUser() && !isSystem(path) && Stat.exists(path)) {
+          grants.put(path, rule.rule());
+        }
+      }
+    }
+    return grants;
+  }
+
+  private static Optional<Mount> holding(List<Mount> mounts, FilePath path) {
+    for (Mount mount : mounts) {
+      if (path.within(mount.path())) {
+        return Optional.of(mount);
+      }
+    }
+    return Optional.empty();
   }
 
   private static boolean keeps(
