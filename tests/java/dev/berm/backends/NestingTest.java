@@ -56,7 +56,8 @@ class NestingTest extends KernelFixture {
     // The devices are this test's own copies, which belong to root.
     confined("touch /dev/full && chmod 600 /dev/full", "--review").failsWith("chmod: ");
     assertThat(unconfined("stat -c %a /dev/full").ok()).isEqualTo("666");
-    confined(use, "--gpu", "--backend", "landlock").isRefused("cannot pass a GPU");
+    confined(use, "--gpu", "--backend", "landlock")
+        .isRefused("--gpu", "no use for it", "--backend bubblewrap");
     write("berm.toml", "devices.gpu = true");
     confined(use).isRefused("berm trust");
   }

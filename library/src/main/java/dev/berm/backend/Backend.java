@@ -41,13 +41,12 @@ public interface Backend {
     return false;
   }
 
-  /** Starts ahead what a build needs and no policy affects. That must end with this process. */
-  default void prefork(HostEnvironment host) {}
-
-  /** The same, for a sandbox that may have a container engine. */
-  default void prefork(HostEnvironment host, boolean containers) {
-    prefork(host);
-  }
+  /**
+   * Starts ahead what a build needs and no other setting affects. That must end with this process.
+   *
+   * @param containers whether the sandbox may have a container engine
+   */
+  default void prefork(HostEnvironment host, boolean containers) {}
 
   /** Starts init behind the boundary. No command runs yet. */
   SandboxHandle build(SandboxSpec spec);

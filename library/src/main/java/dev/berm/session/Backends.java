@@ -32,52 +32,54 @@ import dev.berm.policy.files.DefaultFileRules;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.files.RootFolder;
 import dev.berm.policy.files.SecretNames;
-import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /** Every backend, and which one a run gets. */
 public final class Backends {
   static final Bubblewrap BUBBLEWRAP = new Bubblewrap();
 
-  private static final List<Backend> LOCAL =
-      List.of(
-          BUBBLEWRAP,
-          new LandlockOnly(),
-          new Seatbelt(),
-          new Container("podman"),
-          new Container("docker"),
-          new Gvisor(),
-          new Qemu());
-
-  /** These are made on demand, so that other runs load none of their classes. */
-  private static final List<String> REMOTE = List.of("ssh", "e2b");
+  // Like BUBBLEWRAP, these keep the namespaces that prefork has started, so each is made once.
+  private static final Backend GVISOR = new Gvisor();
+  private static final Backend QEMU = new Qemu();
 
   private Backends() {}
 
+  /** Lambdas, since linking a constructor reference would load the backend's class in every run. */
+  private static Map<String, Supplier<Backend>> table() {
+    Map<String, Supplier<Backend>> table = new LinkedHashMap<>();
+    table.put("bubblewrap", () -> BUBBLEWRAP);
+    table.put("landlock", () -> new LandlockOnly());
+    table.put("seatbelt", () -> new Seatbelt());
+    table.put("podman", () -> new Container("podman"));
+    table.put("docker", () -> new Container("docker"));
+    table.put("gvisor", () -> GVISOR);
+    table.put("qemu", () -> QEMU);
+    table.put("ssh", () -> new Ssh(DefaultFileRules.systemPaths()));
+    table.put("e2b", () -> new E2b(DefaultFileRules.systemPaths()));
+    return table;
+  }
+
   public static List<String> names() {
-    List<String> names = new ArrayList<>();
-    for (Backend backend : LOCAL) {
-      names.add(backend.name());
-    }
-    names.addAll(REMOTE);
-    return names;
+    return List.copyOf(table().keySet());
   }
 
   public static List<Backend> all() {
-    return names().stream().map(Backends::named).toList();
+    return table().values().stream().map(Supplier::get).toList();
   }
 
-  private static Backend named(String name) {
-    return switch (name) {
-      case "ssh" -> new Ssh(DefaultFileRules.systemPaths());
-      case "e2b" -> new E2b(DefaultFileRules.systemPaths());
-      default -> LOCAL.get(names().indexOf(name));
-    };
+  /** The default's start links none of the table's lambdas. */
+  public static Optional<Backend> named(String name) {
+    return name.equals(BUBBLEWRAP.name())
+        ? Optional.of(BUBBLEWRAP)
+        : Optional.ofNullable(table().get(name)).map(Supplier::get);
   }
 
   /** Depends only on the operating system. A run never falls back to another backend. */
@@ -92,41 +94,40 @@ public final class Backends {
       String remedy = "host sandboxes there with: berm serve --backend kubernetes";
       throw chosen.orElseThrow().fault("a pod cannot see your project; " + remedy);
     }
-    if (!names().contains(name)) {
+    Optional<Backend> backend = named(name);
+    if (backend.isEmpty()) {
       String hint = DidYouMean.suggest(name, names());
       throw chosen.orElseThrow().fault("there is no backend \"" + name + "\"; " + hint);
     }
-    Backend backend = named(name);
-    // An image in a policy file may be meant for other runs, so only the flag is an error.
-    for (BackendOption.Name key : List.of(BackendOption.Name.IMAGE, BackendOption.Name.RUNTIME)) {
-      Optional<Setting> option = option(settings, key);
-      boolean asked =
-          option.isPresent()
-              && (key == BackendOption.Name.RUNTIME
-                  || option.get().rule().layer() == SettingSource.FLAG);
-      if (asked && !backend.options().contains(key)) {
-        String problem = "the " + name + " backend has no use for it";
-        throw option.get().fault(problem + "; add --backend podman or --backend docker");
+    for (BackendOption.Name key : BackendOption.Name.values()) {
+      Optional<Setting> given = option(settings, key);
+      if (given.isPresent()
+          && !backend.get().options().contains(key)
+          && !mayGoUnused(key, given.get())) {
+        throw given
+            .get()
+            .fault(
+                "the %s backend has no use for it; leave it out, or use %s"
+                    .formatted(name, flagsOfBackendsWith(key)));
       }
     }
-    Optional<Setting> target = settings.last(PolicyKey.TARGET);
-    if (target.isPresent()
-        && target.get().rule().layer() == SettingSource.FLAG
-        && !backend.options().contains(BackendOption.Name.TARGET)) {
-      throw target.get().fault("the " + name + " backend has no use for it; add --backend ssh");
-    }
-    // Also from a policy file: to ignore it would show the sandbox a system that was not meant.
-    Optional<Setting> root = settings.last(PolicyKey.ROOTFS);
-    if (root.isPresent() && !backend.options().contains(BackendOption.Name.ROOTFS)) {
-      String problem = "the " + name + " backend cannot use a folder as the system";
-      throw root.get().fault(problem + "; use bubblewrap, or leave this out");
-    }
-    Optional<Setting> gpu = settings.switchedOn(PolicyKey.GPU);
-    if (gpu.isPresent() && !backend.options().contains(BackendOption.Name.GPU)) {
-      String problem = "the " + name + " backend cannot pass a GPU in";
-      throw gpu.get().fault(problem + "; use bubblewrap, or leave this out");
-    }
-    return backend;
+    return backend.get();
+  }
+
+  private static boolean mayGoUnused(BackendOption.Name key, Setting given) {
+    return switch (key) {
+      // In a policy file, these may be meant for runs with another backend.
+      case IMAGE, TARGET -> given.rule().layer() != SettingSource.FLAG;
+      case CONTAINERS -> true; // requireSupport refuses it, with the backend's reason
+      case RUNTIME, ROOTFS, GPU -> false;
+    };
+  }
+
+  private static String flagsOfBackendsWith(BackendOption.Name key) {
+    return all().stream()
+        .filter(backend -> backend.options().contains(key))
+        .map(backend -> "--backend " + backend.name())
+        .collect(Collectors.joining(" or "));
   }
 
   /** Throws for the first rule that the backend could never enforce. */

@@ -93,7 +93,7 @@ public final class LocalRegistry implements SandboxRegistry {
       ResolvedPolicy resolved = resolve(inputs);
       List<String> label = List.of("serve", wanted.id(), inputs.template(), keyName);
       sandbox = HostedSandbox.open(resolved, inputs, label, permits, diagnostics);
-      resolved.backend().prefork(host); // for the next sandbox
+      resolved.backend().prefork(host, false); // for the next sandbox
       StateFile.write(
           index.child(wanted.id()),
           Json.object("owner", wanted.owner(), "run", sandbox.run().id()));

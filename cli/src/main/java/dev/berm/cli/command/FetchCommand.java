@@ -56,9 +56,7 @@ record FetchCommand(HostEnvironment host, Arguments arguments, Console console)
       }
     }
     Backend backend =
-        Backends.all().stream()
-            .filter(known -> known.name().equals(unfetched.backend()))
-            .findFirst()
+        Backends.named(unfetched.backend())
             .orElseThrow(() ->
                 new BermException(
                     "there is no backend \"" + unfetched.backend() + "\"; upgrade Berm"));

@@ -49,11 +49,6 @@ public final class Bubblewrap implements Backend {
   }
 
   @Override
-  public void prefork(HostEnvironment host) {
-    prefork.begin(host);
-  }
-
-  @Override
   public void prefork(HostEnvironment host, boolean containers) {
     prefork.begin(host, containers);
   }

@@ -67,7 +67,7 @@ public final class Gvisor implements Backend {
   }
 
   @Override
-  public void prefork(HostEnvironment host) {
+  public void prefork(HostEnvironment host, boolean containers) {
     prefork.begin(host);
   }
 

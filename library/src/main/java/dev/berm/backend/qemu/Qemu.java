@@ -86,7 +86,7 @@ public final class Qemu implements Backend {
   }
 
   @Override
-  public void prefork(HostEnvironment host) {
+  public void prefork(HostEnvironment host, boolean containers) {
     prefork.begin(host);
   }
 
