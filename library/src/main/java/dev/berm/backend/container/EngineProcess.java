@@ -2,6 +2,7 @@ package dev.berm.backend.container;
 
 import dev.berm.BermException;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.bind.BindMounts;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestEngine;
 import dev.berm.core.os.ChildProcess;
@@ -33,14 +34,14 @@ final class EngineProcess implements GuestEngine {
       "--detach-keys= --http-proxy=false --env-host=false --systemd=false";
 
   private final ChildProcess process;
-  private final VolumeOptions binds;
+  private final BindMounts binds;
 
   EngineProcess(
       SandboxSpec spec,
       FilePath program,
       boolean podman,
       List<String> options,
-      VolumeOptions binds,
+      BindMounts binds,
       List<Fd> streams)
       throws Errno {
     List<String> command = new ArrayList<>(List.of(program.toString()));

@@ -1,4 +1,4 @@
-package dev.berm.backend.container;
+package dev.berm.backend.bind;
 
 import dev.berm.BermException;
 import dev.berm.backend.EnforcementReport;

@@ -1,4 +1,4 @@
-package dev.berm.backend.container;
+package dev.berm.backend.bind;
 
 import dev.berm.backend.GateTable;
 import dev.berm.backend.SandboxSpec;
