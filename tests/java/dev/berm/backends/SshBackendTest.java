@@ -82,6 +82,20 @@ class SshBackendTest extends BackendFixture {
   }
 
   @Test
+  void anSshThatASandboxCouldHaveWrittenIsNotRun() throws Exception {
+    String planted = "#!/bin/sh\ntouch " + home + "/ran\nexit 1\n";
+    write("bin/ssh", planted);
+    env.put("PATH", path("bin") + ":" + env.get("PATH"));
+    confined("true").ok();
+    write("~/tools/ssh", planted);
+    env.put("PATH", path("~/tools") + ":" + env.get("PATH"));
+    confined("true", "--write", "~/tools").ok();
+    assertThat(path("~/ran")).doesNotExist();
+    confined("true").isRefused("cannot start berm-guest");
+    assertThat(path("~/ran")).as("the control").exists();
+  }
+
+  @Test
   void rootThereCannotChangeTheKernelOrTheDevices() throws Exception {
     target = "root@box";
     String script =

@@ -98,7 +98,7 @@ public final class AotTraining {
     FilePath ssh = host.home().resolve("programs/ssh");
     write(ssh, "#!/bin/sh\nfor last; do :; done\nexec sh -c \"$last\"\n");
     NoFollowDirs.setMode(ssh, 0700);
-    launch(IN_REPOSITORY + "--backend ssh --target berm.invalid -- true");
+    launch(IN_REPOSITORY + "--backend ssh --target berm.invalid -- cp file fetched");
 
     ContainerEngine.preload();
     TlsTraining.run(host);

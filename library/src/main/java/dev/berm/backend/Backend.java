@@ -48,6 +48,12 @@ public interface Backend {
    */
   default void prefork(HostEnvironment host, boolean containers) {}
 
+  /**
+   * Begins the login that the next build needs, and does not wait. The policy will make nothing
+   * writable but the project and its git folder.
+   */
+  default void connect(HostEnvironment host, Project project, String target) {}
+
   /** Starts init behind the boundary. No command runs yet. */
   SandboxHandle build(SandboxSpec spec);
 

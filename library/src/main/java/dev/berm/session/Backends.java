@@ -32,6 +32,8 @@ import dev.berm.policy.files.DefaultFileRules;
 import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.files.RootFolder;
 import dev.berm.policy.files.SecretNames;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -128,6 +130,24 @@ public final class Backends {
         .filter(backend -> backend.options().contains(key))
         .map(backend -> "--backend " + backend.name())
         .collect(Collectors.joining(" or "));
+  }
+
+  /**
+   * The login must wait for the rules if there is a write grant, which could hold a program on
+   * PATH. It must wait for a secret's command, or one prompt could read the other's password.
+   */
+  static void connectEarly(
+      Backend backend, HostEnvironment host, Project project, MergedSettings settings) {
+    Optional<Setting> target = settings.last(PolicyKey.TARGET);
+    if (target.isEmpty() || !settings.all(PolicyKey.WRITE).isEmpty()) {
+      return;
+    }
+    for (Setting secret : settings.all(PolicyKey.SECRETS)) {
+      if (!secret.optional("command").isEmpty() || !secret.optional("aws").isEmpty()) {
+        return;
+      }
+    }
+    backend.connect(host, project, target.get().value());
   }
 
   /** Throws for the first rule that the backend could never enforce. */

@@ -94,11 +94,13 @@ public record Session(
       settings.requireTrust(project); // before a backend or a toolchain runs any program outside
       StepTimer.done("read the settings");
       Backend backend = Backends.of(settings);
+      HostEnvironment inProject = request.hostIn(host, project);
       if (!words.isEmpty()) {
-        // The namespaces start while the disk is scanned.
+        // The namespaces or the login start while the disk is scanned.
         backend.prefork(host, settings.switchedOn(PolicyKey.CONTAINERS).isPresent());
+        Backends.connectEarly(backend, inProject, project, settings);
       }
-      resolved = ResolvedPolicy.of(request.hostIn(host, project), project, settings, backend);
+      resolved = ResolvedPolicy.of(inProject, project, settings, backend);
     }
     Project project = resolved.project();
     FilePolicy files = resolved.policy().files();

@@ -78,7 +78,7 @@ public final class E2b implements Backend {
     String template =
         spec.option(BackendOption.Name.IMAGE).map(BackendOption::value).orElse("base");
     E2bSandbox sandbox = E2bSandbox.create(client, template);
-    SandboxHandle handle = RemoteGuest.build(spec, sandbox, system);
+    SandboxHandle handle = RemoteGuest.build(spec, new RemoteMachine(spec.host(), sandbox), system);
     sandbox.beforeItsEnd(() -> {
       spec.enforcement().inform("the service lets a sandbox live no longer, so the run ends now");
       handle.init().hangUp();

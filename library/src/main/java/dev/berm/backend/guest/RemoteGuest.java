@@ -64,12 +64,11 @@ public final class RemoteGuest implements GuestEngine {
   }
 
   /**
-   * Sends the workspace, and starts init around it.
+   * Sends the workspace, and starts init around it. It takes over the machine.
    *
    * @param system the paths to show of the remote's system; a last name may be a pattern
    */
-  public static SandboxHandle build(SandboxSpec spec, Transport transport, List<String> system) {
-    RemoteMachine machine = new RemoteMachine(spec.host(), transport);
+  public static SandboxHandle build(SandboxSpec spec, RemoteMachine machine, List<String> system) {
     boolean sent = false;
     try (GuestLaunch launch = new GuestLaunch(spec)) {
       Plan plan = GuestMounts.of(spec, spec.plan(), false, Set.of());

@@ -12,15 +12,20 @@ import dev.berm.backend.guest.RemoteMachine;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.rules.FileRules;
+import dev.berm.git.format.Repository;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** A sandbox on any Linux machine that the user's own ssh reaches. */
 public final class Ssh implements Backend {
   private final List<String> system;
+  private final AtomicReference<@Nullable RemoteMachine> connected = new AtomicReference<>();
 
   /** Takes the paths that a sandbox may read of any system. */
   public Ssh(List<String> system) {
@@ -53,6 +58,17 @@ public final class Ssh implements Backend {
   }
 
   @Override
+  public void connect(HostEnvironment host, Project project, String target) {
+    if (SshTransport.isDestination(target)) { // or else the build says what is wrong
+      FilePath root = project.root();
+      FilePath git = Repository.at(root).map(Repository::commonFolder).orElse(root);
+      connected.set(
+          new RemoteMachine(
+              host, SshTransport.of(host, root, target, folder -> folder.within(git))));
+    }
+  }
+
+  @Override
   public SandboxHandle build(SandboxSpec spec) {
     if (spec.project().isHosted()) {
       throw new BermException("the ssh backend hosts no sandboxes; run berm serve on that machine");
@@ -65,15 +81,16 @@ public final class Ssh implements Backend {
       throw target.fault(
           "write HOST, USER@HOST or ssh://USER@HOST:PORT; options go in ~/.ssh/config");
     }
-    FileRules rules = spec.files().rules();
-    return RemoteGuest.build(
-        spec,
-        SshTransport.of(
-            spec.host(),
-            spec.project().root(),
-            target.value(),
-            folder -> rules.mayWrite(folder).allowed()),
-        system);
+    RemoteMachine machine = connected.getAndSet(null);
+    if (machine == null) {
+      FileRules rules = spec.files().rules();
+      Predicate<FilePath> writable = folder -> rules.mayWrite(folder).allowed();
+      machine =
+          new RemoteMachine(
+              spec.host(),
+              SshTransport.of(spec.host(), spec.project().root(), target.value(), writable));
+    }
+    return RemoteGuest.build(spec, machine, system);
   }
 
   @Override

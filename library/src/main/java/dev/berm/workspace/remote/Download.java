@@ -116,7 +116,9 @@ public final class Download {
     for (Change change : changes) {
       fetch(change);
     }
-    channel.readEnd();
+    if (!changes.isEmpty()) { // otherwise that round trip would bring nothing
+      channel.readEnd();
+    }
     boolean deleted = delete();
     writer.setFolderModes();
     if (notes > MAX_NOTES) {
