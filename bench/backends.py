@@ -1,14 +1,19 @@
 """Each backend's start-up beside that of its bare engine."""
 
+import http.client
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from figures import medians, milliseconds, table, verdict
+import hosting
+from figures import medians, table, verdict
 from sandboxes import Bench, Command
 
 IMAGE = "localhost/berm-bench"
@@ -65,6 +70,34 @@ def start_sshd(bench: Bench) -> "subprocess.Popen[str]":
     return server
 
 
+def bare_e2b(bench: Bench) -> None:
+    """Creates a sandbox, runs true in it and kills it, on one connection and with no SDK."""
+    service = http.client.HTTPConnection(bench.env["E2B_API_URL"].removeprefix("http://"))
+
+    def call(method: str, path: str, headers: dict[str, str], body: bytes = b"") -> bytes:
+        service.request(method, path, body, {"Content-Type": "application/json", **headers})
+        answer = service.getresponse()
+        if answer.status >= 300:
+            sys.exit(f"bench: {method} {path} was answered with {answer.status}")
+        return answer.read()
+
+    key = {"X-API-Key": bench.env["E2B_API_KEY"]}
+    wish = {"templateID": "base", "secure": True, "allow_internet_access": False}
+    sandbox = json.loads(call("POST", "/v2/sandboxes", key, json.dumps(wish).encode()))
+    envd = {
+        "Content-Type": "application/connect+json",
+        "E2b-Sandbox-Id": sandbox["sandboxID"],
+        "E2b-Sandbox-Port": "49983",
+        "X-Access-Token": sandbox["envdAccessToken"],
+    }
+    start = json.dumps({"process": {"cmd": "/bin/sh", "args": ["-c", "true"]}}).encode()
+    events = call("POST", "/process.Process/Start", envd, len(start).to_bytes(5, "big") + start)
+    if b'"exit status 0"' not in events:
+        sys.exit(f"bench: true has failed in the E2B sandbox: {events!r}")
+    call("DELETE", "/sandboxes/" + sandbox["sandboxID"], key)
+    service.close()
+
+
 def runsc(bench: Bench) -> Command:
     bundle = bench.work / "bundle"
     bundle.mkdir()
@@ -102,6 +135,8 @@ def report(bench: Bench) -> None:
     (bench.work / "guest").rename(guest)
     service = set_up_engines(bench)
     sshd = start_sshd(bench)
+    bench.env |= hosting.VARIABLES
+    server = hosting.start_server(bench, folder)
     container = ["run", "--rm", "--network=none", IMAGE, "/bin/true"]
     engines: dict[str, Command] = {
         "bubblewrap": [*bench.bubblewrap(folder), "true"],
@@ -112,22 +147,29 @@ def report(bench: Bench) -> None:
         "qemu": qemu(bench, guest),
         "ssh": ["ssh", "bench", "true"],
     }
-    cases: dict[str, Command] = {}
+    names = [*engines, "e2b"]
+    cases: dict[str, Callable[[], object]] = {"bare e2b": partial(bare_e2b, bench)}
     for name, bare in engines.items():
+        cases[f"bare {name}"] = partial(bench.run, bare, folder)
+    for name in names:
         image = ["--image", IMAGE] if name in ("podman", "docker") else []
         target = ["--target", "bench"] if name == "ssh" else []
-        cases[name] = [*bench.berm("--backend", name, *image, *target), "true"]
-        cases[f"bare {name}"] = bare
+        command = [*bench.berm("--backend", name, *image, *target), "true"]
+        cases[name] = partial(bench.run, command, folder)
 
-    def measure(command: Command) -> float:
+    def measure(case: Callable[[], object]) -> float:
         time.sleep(0.5)  # an engine goes on removing its container after Berm has exited
-        return milliseconds(bench, command, folder)
+        start = time.perf_counter()
+        case()
+        return (time.perf_counter() - start) * 1000
 
     found = medians(bench, cases, measure)
     service.terminate()
     sshd.terminate()
+    server.terminate()
+    server.wait()  # a later suite needs its port
     rows = []
-    for name in engines:
+    for name in names:
         own, bare_time = found[name], found[f"bare {name}"]
         added, allowed = own - bare_time, max(found["bubblewrap"], bare_time / 10)
         judged = verdict(f"{added:.0f}", f"at most {allowed:.0f}", added <= allowed)

@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import subprocess
 import time
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from figures import against, milliseconds, table, verdict
 from sandboxes import HOST, Bench
 
 URL = "http://127.0.0.1:7421"
+KEY = "e2b_" + "0" * 40
+VARIABLES = {"BERM_API_KEY": KEY, "E2B_API_KEY": KEY, "E2B_API_URL": URL, "E2B_SANDBOX_URL": URL}
 PER_ROUND = 25
 LIVE = 200
 IDLE_SECONDS = 10
@@ -20,20 +23,20 @@ def cpu_seconds(processes: set[Path]) -> float:
     return sum(int(some[11]) + int(some[12]) for some in fields) / os.sysconf("SC_CLK_TCK")
 
 
-def report(bench: Bench) -> None:
-    folder = bench.project("hosting")
-    key = "e2b_" + "0" * 40
-    bench.env |= {
-        "BERM_API_KEY": key,
-        "E2B_API_KEY": key,
-        "E2B_API_URL": URL,
-        "E2B_SANDBOX_URL": URL,
-    }
-    client = bench.start(["node", Path(__file__).with_suffix(".js"), bench.peers], folder)
-    others = memory.processes()
+def start_server(bench: Bench, folder: Path) -> "subprocess.Popen[str]":
+    """The environment must have VARIABLES."""
     server = bench.start(["berm", "serve", "--allow-host", HOST], folder)
     assert server.stdout
     server.stdout.readline()
+    return server
+
+
+def report(bench: Bench) -> None:
+    folder = bench.project("hosting")
+    bench.env |= VARIABLES
+    client = bench.start(["node", Path(__file__).with_suffix(".js"), bench.peers], folder)
+    others = memory.processes()
+    server = start_server(bench, folder)
 
     def create(wish: str) -> float:
         assert client.stdin and client.stdout
