@@ -158,6 +158,7 @@ int run_mount_helper(void) {
       {"mount-point", 4, 1, change_mount_point},
       {"overlay", 6, 0, mount_overlay},
       {"review-overlay", 4, 0, mount_review_overlay},
+      {"root-overlay", 2, 0, mount_root_overlay},
       {"launch", 3, 3, launch},
       {"end-launched", 1, 0, stop_launched},
       {0},

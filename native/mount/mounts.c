@@ -218,6 +218,19 @@ void mount_review_overlay(struct message *request) {
   answer(attach_at(tree, target));
 }
 
+// A read-only bind would still let a command connect(2) to a socket or open a FIFO. overlayfs gives
+// them inodes of their own, which no process outside has. Without an upper layer it demands two
+// lower ones, and each must be attached in the caller's namespace.
+void mount_root_overlay(struct message *request) {
+  SCOPED int folder = enter_namespace(host) ? open_source(request->word[1]) : -1;
+  SCOPED int empty = folder >= 0 ? new_file_system("tmpfs", (const char *[]){NULL}) : -1;
+  char layers[2 * sizeof(struct fd_path)];
+  snprintf(layers, sizeof layers, "%s:%s", fd_path(folder).text, fd_path(empty).text);
+  const char *options[] = {"lowerdir", layers, "userxattr", NULL, NULL};
+  SCOPED int tree = attach_at(empty, folder) ? new_file_system("overlay", options) : -1;
+  answer(attach_at(tree, empty));
+}
+
 static bool mount_file(struct message *request) {
   const char *name = request->word[3];
   mode_t mode = strncmp(request->word[4], "#!", 2) == 0 ? 0555 : 0444;

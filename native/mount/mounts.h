@@ -62,5 +62,8 @@ void mount_overlay(struct message *request);
 // review-overlay FOLDER UPPER WORK: later "held" binds see the host's folder through this overlay
 void mount_review_overlay(struct message *request);
 
+// root-overlay FOLDER: later binds see the host's folder through a read-only overlay
+void mount_root_overlay(struct message *request);
+
 // Mounts the whole view but /proc and /dev on a folder, in the private copy of the host's mounts.
 bool expose_view(const char *folder);

@@ -12,6 +12,18 @@ public final class RootFolders {
 
   private RootFolders() {}
 
+  /**
+   * {@link #SHARED} in directories of the test's user. Add files, but change none: they are hard
+   * links.
+   */
+  public static Path linked(KernelFixture test) throws Exception {
+    String root = test.base + "/system";
+    KernelFixture.asRoot("cp", "-al", SHARED.toString(), root);
+    String owner = test.user.id + ":" + test.user.id;
+    KernelFixture.asRoot("find", root, "-type", "d", "-exec", "chown", owner, "{}", "+");
+    return Path.of(root);
+  }
+
   /** A system that the test's user owns and may change: a static BusyBox, and no C library. */
   public static Path busybox(KernelFixture test) throws Exception {
     Path root = test.makeFolder(test.base.resolve("root"));

@@ -22,6 +22,7 @@ import dev.berm.harness.GatewayFixture;
 import dev.berm.harness.InOwnJvm;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.Processes;
+import dev.berm.harness.RootFolders;
 import dev.berm.harness.RunningCommand;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -72,6 +73,15 @@ class LibraryTest extends GatewayFixture {
       List<String> command = List.of("sh", "-c", "exit " + status);
       assertThat(Sandbox.runInForeground(builder().build(), command, _ -> {}, _ -> {}))
           .isEqualTo(status);
+    }
+  }
+
+  @InOwnJvm
+  void aFolderCanBeTheSystem() throws Exception {
+    Policy policy = builder().option("--rootfs=" + RootFolders.SHARED).build();
+    try (Sandbox sandbox = Sandbox.open(policy)) {
+      assertThat(sandbox.run(sh("ls /usr/bin")).output().lines())
+          .containsExactlyInAnyOrder(RootFolders.SHARED.resolve("usr/bin").toFile().list());
     }
   }
 

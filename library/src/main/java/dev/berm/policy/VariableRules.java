@@ -32,6 +32,7 @@ final class VariableRules {
       HostEnvironment host, Project project, MergedSettings settings, List<Secret> secrets) {
     SortedMap<String, Variable> variables = new TreeMap<>();
     RuleSource harmless = RuleSource.builtIn("harmless variables are passed");
+    boolean hasRootFolder = settings.last(PolicyKey.ROOTFS).isPresent();
     if (project.isHosted()) {
       RuleSource own = RuleSource.builtIn("set by Berm");
       variables.put("HOME", new Variable(EphemeralHome.HOME.toString(), own));
@@ -42,8 +43,18 @@ final class VariableRules {
           EphemeralHome.FILES_VARIABLE, new Variable(EphemeralHome.FILES.toString(), own));
     } else {
       passDefaults(host, harmless, variables);
+      if (hasRootFolder) { // these describe this machine's tools
+        variables.remove("PATH");
+        variables
+            .values()
+            .removeIf(it -> it.value().startsWith("/") || it.rule().equals(Variable.FOR_TOOLS));
+      }
       RuleSource home = RuleSource.builtIn("the private home is at your home's path");
       variables.put("HOME", new Variable(host.namedHome().toString(), home));
+    }
+    if (hasRootFolder) {
+      String path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+      variables.put("PATH", new Variable(path, RuleSource.builtIn("set by Berm")));
     }
     variables.putIfAbsent("PATH", new Variable("/usr/local/bin:/usr/bin:/bin", harmless));
     for (Setting setting : settings.all()) {

@@ -19,6 +19,7 @@ import dev.berm.policy.files.FilePolicy;
 import dev.berm.policy.files.FilePolicyEditor;
 import dev.berm.policy.files.GrantScope;
 import dev.berm.policy.files.HostSockets;
+import dev.berm.policy.files.RootFolder;
 import dev.berm.session.control.PathGrants;
 import dev.berm.workspace.gate.GateSession;
 import dev.berm.workspace.hidden.HiddenFiles;
@@ -157,6 +158,9 @@ public final class FileGrants implements PathGrants, AutoCloseable {
     FilePolicy present = policy();
     FilePolicyEditor editor = editor();
     FilePolicyEditor.Edit edit = allows ? editor.allow(grants) : editor.deny(grants);
+    if (allows && present.rootFolder().isPresent()) {
+      requireApart(grants, edit, present.rootFolder().get());
+    }
     LiveView view = sandbox.liveView().orElseThrow();
     for (FilePath path : edit.scope().paths()) {
       if (mayWrite(present, path) != mayWrite(edit.files(), path)) {
@@ -205,6 +209,19 @@ public final class FileGrants implements PathGrants, AutoCloseable {
         change(edit.backTo(present), !allows);
       }
     };
+  }
+
+  /** A root folder takes no mount point, so the plan makes room for each grant at launch. */
+  private void requireApart(List<LiveGrant> grants, FilePolicyEditor.Edit edit, RootFolder root) {
+    Set<FilePath> paths = new TreeSet<>(edit.scope().paths());
+    paths.addAll(edit.links());
+    for (Mount mount : plan.mounts()) {
+      FilePath own = mount.path();
+      if (root.supplies(mount)
+          && paths.stream().anyMatch(path -> path.within(own) || own.within(path))) {
+        throw atLaunchOnly(grants, true, "the sandbox has the " + own + " of " + root.path());
+      }
+    }
   }
 
   private static boolean writes(LiveGrant grant) {

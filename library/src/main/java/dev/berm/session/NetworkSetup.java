@@ -85,7 +85,8 @@ record NetworkSetup(
   }
 
   Plan addTo(Plan plan) {
-    Plan all = stores.map(trusted -> plan.plus(trusted.mounts(), trusted.variables())).orElse(plan);
+    Plan all =
+        stores.map(trusted -> plan.plus(trusted.mounts(plan), trusted.variables())).orElse(plan);
     for (KeyAgent agent : agents) {
       all = agent.addTo(all);
     }

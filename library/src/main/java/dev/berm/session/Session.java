@@ -326,6 +326,10 @@ public record Session(
           refusals.addTo(network.addTo(redacted.addTo(resolved.plan(), resolved.backend())));
       plan = new Briefing(resolved).addTo(new RequestProgram(resolved).addTo(plan));
       plan = DockerSocket.addTo(plan, resolved);
+      FilePolicy files = resolved.policy().files();
+      if (files.rootFolder().isPresent()) {
+        plan = RootMounts.addTo(plan, files.rootFolder().get(), files.rules(), network.sockets());
+      }
       SandboxSpec spec =
           Backends.spec(
               resolved,

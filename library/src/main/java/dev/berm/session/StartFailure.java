@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.policy.files.RootFolder;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -37,6 +38,16 @@ public final class StartFailure {
       return new BermException(
           NOT_FOUND,
           program + ": command not found on the remote machine; install it in /usr/local there");
+    }
+    RootFolder root = resolved.policy().files().rootFolder().orElse(null);
+    if (root != null
+        && errno.isAbsence()
+        && (!program.contains("/")
+            || plan.mountHolding(plan.folder().resolve(program))
+                .filter(root::supplies)
+                .isPresent())) {
+      return new BermException(
+          NOT_FOUND, program + ": command not found in " + root.path() + "; install it there");
     }
     Stream<FilePath> places =
         program.contains("/")

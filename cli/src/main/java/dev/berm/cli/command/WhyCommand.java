@@ -16,6 +16,7 @@ import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.files.RootFolder;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.control.RunControl;
 import dev.berm.state.HostEnvironment;
@@ -149,6 +150,13 @@ record WhyCommand(HostEnvironment host, Arguments arguments, Console console)
         mount
             .filter(above -> !decision.allowed() || above.kind() == Mount.Kind.GENERATED)
             .flatMap(above -> instead(above, write));
+    RootFolder root = resolved.policy().files().rootFolder().orElse(null);
+    if (root != null
+        && mount.isEmpty()
+        && rules.effectiveRule(path).equals(FileRules.UNGRANTED)
+        && root.has(path)) {
+      note = Optional.of("this is about your file; the sandbox has the one in " + root.path());
+    }
     if (write
         && rules.effectiveRule(path).isDefaultProtection()
         && mount.filter(above -> above.kind() == Mount.Kind.WRITE).isPresent()) {

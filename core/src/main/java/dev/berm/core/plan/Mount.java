@@ -24,7 +24,7 @@ public record Mount(
     /** A tmpfs. */
     TEMPORARY("temporary"),
     GENERATED("generated"),
-    /** A read-only bind of a file that Berm made. */
+    /** A read-only bind of a file that Berm made, or of a part of a root folder. */
     OWN_FILE("supplied"),
     /** A socket on which Berm listens. */
     SOCKET("socket"),

@@ -45,7 +45,7 @@ public final class Bubblewrap implements Backend {
 
   @Override
   public Set<BackendOption.Name> options() {
-    return Set.of(BackendOption.Name.GPU);
+    return Set.of(BackendOption.Name.GPU, BackendOption.Name.ROOTFS);
   }
 
   @Override
@@ -69,10 +69,12 @@ public final class Bubblewrap implements Backend {
     EnforcementReport report = spec.enforcement();
     FilePath program = RequiredProgram.require(spec, "bwrap", "bubblewrap");
     List<FilePath> devices = Gpu.devices(spec);
-    EnginePrerequisites needs =
-        spec.option(BackendOption.Name.CONTAINERS).isPresent()
-            ? EnginePrerequisites.require(spec)
-            : null;
+    BackendOption containers = spec.options().get(BackendOption.Name.CONTAINERS);
+    if (containers != null && spec.option(BackendOption.Name.ROOTFS).isPresent()) {
+      throw containers.fault(
+          "the engine is your machine's podman, which --rootfs takes away; leave one of them out");
+    }
+    EnginePrerequisites needs = containers == null ? null : EnginePrerequisites.require(spec);
     List<String> outer = needs == null ? List.of() : needs.ids().withIds(spec.host().init());
     Namespaces space = prefork.take(spec.host(), program, outer);
     ContainerEngine engine = null;

@@ -1,6 +1,8 @@
 package dev.berm.backend.bubblewrap;
 
+import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
+import dev.berm.backend.BackendOption;
 import dev.berm.backend.GateTable;
 import dev.berm.backend.LiveView;
 import dev.berm.backend.RunningSandbox;
@@ -29,6 +31,7 @@ import dev.berm.network.SocketPlacement;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.OpenFiles;
 import dev.berm.os.Tty;
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -74,11 +77,27 @@ public final class BubblewrapSandbox implements SandboxHandle {
     this.servesGuest = !shared.isEmpty();
     try {
       intercept();
+      overlayRootFolder();
       List<Overlay> overlays = sources.prepare(plan, spec.overlays());
       space.mount(plan, overlays, shared, devices).forEach(spec.enforcement()::note);
     } catch (RuntimeException e) {
       close();
       throw e;
+    }
+  }
+
+  private void overlayRootFolder() {
+    BackendOption root = spec.options().get(BackendOption.Name.ROOTFS);
+    if (root == null) {
+      return;
+    }
+    try {
+      space.mountHelper().ask(List.of(), "root-overlay", root.value());
+    } catch (IOException e) {
+      throw new BermException(
+          "use " + root.value() + " as the system",
+          e,
+          "that needs overlayfs, and a folder that you can read with no mount inside it; see: findmnt -l");
     }
   }
 

@@ -2,6 +2,7 @@ package dev.berm.backend.gvisor;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.BackendOption;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
 import dev.berm.backend.RequiredProgram;
@@ -64,6 +65,11 @@ public final class Gvisor implements Backend {
     Map<Feature, String> refusals = new TreeMap<>(Guest.REFUSALS);
     refusals.put(Feature.CONTAINERS, "rootless podman does not run on gVisor's kernel");
     return refusals;
+  }
+
+  @Override
+  public Set<BackendOption.Name> options() {
+    return Set.of(BackendOption.Name.ROOTFS);
   }
 
   @Override

@@ -10,9 +10,11 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.files.RootFolder;
 import dev.berm.state.HostEnvironment;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -24,6 +26,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
@@ -34,6 +37,7 @@ public final class TrustStores {
   public static final FilePath BUNDLE = FilePath.of("/.berm/ca-bundle.pem");
 
   private static final String REASON = "the gateway's authority is trusted";
+  private static final int MAX_JAVA_HOMES = 64;
   private static final char[] JAVA_PASSWORD = "changeit".toCharArray();
   private static final List<String> JAVA_STORES =
       List.of("lib/security/cacerts", "jre/lib/security/cacerts");
@@ -53,6 +57,10 @@ public final class TrustStores {
   private final FilePath cache;
   private final FileRules rules;
   private final List<Mount> mounts = new ArrayList<>();
+
+  /** Those that replace files of a root folder, whose links chose the paths. */
+  private final List<Mount> inRootFolder = new ArrayList<>();
+
   private final List<String> warnings = new ArrayList<>();
 
   /** Without an authority, the variables only lead to what this machine trusts. */
@@ -79,6 +87,12 @@ public final class TrustStores {
         .distinct()
         .filter(file -> !trust.includes(file) && Stat.exists(file) && rules.mayRead(file).allowed())
         .forEach(file -> contents.add(HostTrust.contentOf(file)));
+    RootFolder root = policy.files().rootFolder().orElse(null);
+    Map<FilePath, FilePath> rootsBundles =
+        root == null ? Map.of() : filesIn(root, HostTrust.SYSTEM_BUNDLES.stream());
+    for (FilePath source : rootsBundles.values()) {
+      contents.add(HostTrust.contentOf(source));
+    }
     authority.ifPresent(own -> contents.add(own.certificate().getBytes(ISO_8859_1)));
     try {
       NoFollowFiles.makeFolders(cache);
@@ -89,14 +103,40 @@ public final class TrustStores {
       mounts.add(Mount.own(Mount.Kind.OWN_FILE, BUNDLE, cachedBundle, REASON));
       replaceable(HostTrust.SYSTEM_BUNDLES.stream())
           .forEach(file -> mounts.add(Mount.own(Mount.Kind.OWN_FILE, file, cachedBundle, REASON)));
+      for (FilePath file : rootsBundles.keySet()) {
+        inRootFolder.add(Mount.own(Mount.Kind.OWN_FILE, file, cachedBundle, REASON));
+      }
     } catch (IOException e) {
       String action = "write certificates in " + cache;
       throw new BermException(action, e, "make room there, or set XDG_CACHE_HOME");
     }
     if (authority.isPresent()) {
       replaceable(javaHomes(host).flatMap(home -> JAVA_STORES.stream().map(home::resolve)))
-          .forEach(store -> addToJava(store, authority.get()));
+          .forEach(store -> addToJava(mounts, store, store, authority.get()));
+      if (root != null) {
+        filesIn(root, javaStores(root))
+            .forEach((store, source) -> addToJava(inRootFolder, store, source, authority.get()));
+      }
     }
+  }
+
+  /** From each resolved path inside to its source. */
+  private static Map<FilePath, FilePath> filesIn(RootFolder root, Stream<FilePath> files) {
+    Map<FilePath, FilePath> found = new TreeMap<>();
+    files
+        .flatMap(file -> root.find(file, Stat.Kind.FILE).stream())
+        .forEach(real -> found.put(real, root.outside(real)));
+    return found;
+  }
+
+  private static Stream<FilePath> javaStores(RootFolder root) {
+    return Stream.of("/usr/lib/jvm", "/usr/lib64/jvm", "/opt/java")
+        .flatMap(path -> root.find(FilePath.of(path), Stat.Kind.FOLDER).stream())
+        .flatMap(folder ->
+            NoFollowFiles.listIfPossible(root.outside(folder)).stream()
+                .limit(MAX_JAVA_HOMES)
+                .map(entry -> folder.child(entry.name())))
+        .flatMap(home -> JAVA_STORES.stream().map(home::resolve));
   }
 
   private List<FilePath> replaceable(Stream<FilePath> files) {
@@ -130,14 +170,15 @@ public final class TrustStores {
         .distinct();
   }
 
-  private void addToJava(FilePath store, CertificateAuthority authority) {
+  private void addToJava(
+      List<Mount> into, FilePath store, FilePath source, CertificateAuthority authority) {
     try {
       // Named by inode and ctime, since reading each JDK's store would cost a start 1 ms.
-      Stat stat = Stat.of(store).orElseThrow(() -> new Errno(Errno.ENOENT));
+      Stat stat = Stat.of(source).orElseThrow(() -> new Errno(Errno.ENOENT));
       String name = "java-" + stat.inode() + "-" + stat.changed() + "-" + stat.size();
       FilePath extended =
-          cached(name, () -> extended(NoFollowFiles.readOrEmpty(store, 16 << 20), authority));
-      mounts.add(Mount.own(Mount.Kind.OWN_FILE, store, extended, REASON));
+          cached(name, () -> extended(NoFollowFiles.readOrEmpty(source, 16 << 20), authority));
+      into.add(Mount.own(Mount.Kind.OWN_FILE, store, extended, REASON));
     } catch (IOException e) {
       String reason = BermException.reason(e);
       warnings.add("the Java that uses " + store + " will not trust the gateway: " + reason);
@@ -191,8 +232,16 @@ public final class TrustStores {
     return file;
   }
 
-  public List<Mount> mounts() {
-    return List.copyOf(mounts);
+  /** A link in a root folder cannot make one of these cover what the plan already has. */
+  public List<Mount> mounts(Plan plan) {
+    List<Mount> all = new ArrayList<>(mounts);
+    for (Mount mount : inRootFolder) {
+      FilePath path = mount.path();
+      if (plan.mountHolding(path).isEmpty() && !path.withinAny(FileRules.KERNEL_FOLDERS)) {
+        all.add(mount);
+      }
+    }
+    return all;
   }
 
   public Map<String, String> variables() {

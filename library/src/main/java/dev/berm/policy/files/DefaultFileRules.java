@@ -29,6 +29,9 @@ public final class DefaultFileRules {
   static final FileRule CREDENTIAL =
       new FileRule(FileRule.Effect.HIDE, RuleSource.builtIn("credentials are hidden"));
 
+  static final FileRule SYSTEM =
+      new FileRule(FileRule.Effect.READ, RuleSource.builtIn("system files are read-only"));
+
   private DefaultFileRules() {}
 
   /** What is shown of any Linux system. Directly in /etc, a final * matches any ending. */
@@ -45,7 +48,6 @@ public final class DefaultFileRules {
   static void add(FileRulesBuilder builder, MergedSettings layers, List<FilePath> launchers) {
     List<FilePath> roots = workRoots(builder);
     List<NoFollowFiles.Entry> settingsFolder = NoFollowFiles.listIfPossible(FilePath.of("/etc"));
-    RuleSource system = RuleSource.builtIn("system files are read-only");
     RuleSource settings = RuleSource.builtIn("settings that the host runs are read-only");
     RuleSource driver = RuleSource.builtIn("what a GPU's driver needs is read-only");
     FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
@@ -62,7 +64,7 @@ public final class DefaultFileRules {
         switch (row.word(0)) {
           case "system" -> {
             for (ResolvedPath resolved : expand(builder, word, settingsFolder)) {
-              if (builder.grantIfSafe(resolved, FileRule.Effect.READ, system)) {
+              if (builder.grantIfSafe(resolved, SYSTEM.effect(), SYSTEM.rule())) {
                 builder.system.add(resolved.real());
               }
             }

@@ -71,6 +71,7 @@ public record FilePolicy(
     configured.addAll();
     GitProtectionRules.grantLinkedFolder(builder);
     Optional<RootFolder> rootFolder = configured.rootFolder();
+    builder.hasRootFolder = rootFolder.isPresent();
     DefaultFileRules.add(builder, settings, backend.programs());
     CredentialFileRules.add(builder, settings, secrets);
     Map<Setting, String> withheld = configured.agentsGrantsOfDeniedPaths();

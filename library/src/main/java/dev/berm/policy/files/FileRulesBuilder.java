@@ -50,6 +50,9 @@ final class FileRulesBuilder {
   /** The grants of the system's own files. */
   final List<FilePath> system = new ArrayList<>();
 
+  /** If so, this machine's system and tools get their denials, but no grant. */
+  boolean hasRootFolder;
+
   final List<Warning> warnings = new ArrayList<>();
 
   /** Writes that a run needs, and that a mere question about the rules must not make. */
@@ -82,7 +85,17 @@ final class FileRulesBuilder {
     return ResolvedPath.of(host.home(), path.startsWith("~/") ? path.substring(2) : path);
   }
 
+  private boolean isReplacedByRootFolder(FilePath real, FileRule rule) {
+    return hasRootFolder
+        && List.of(DefaultFileRules.SYSTEM, PathToolGrants.READABLE, FileRule.INSTALLATION)
+            .contains(rule)
+        && !real.within(FilePath.of("/sys"));
+  }
+
   void add(FilePath real, FileRule rule) {
+    if (isReplacedByRootFolder(real, rule)) {
+      return;
+    }
     named.computeIfAbsent(real, _ -> new ArrayList<>()).add(rule);
     if (rule.effect() == FileRule.Effect.WRITE) {
       writable.add(real);
@@ -96,8 +109,10 @@ final class FileRulesBuilder {
   }
 
   void grant(ResolvedPath resolved, FileRule rule) {
-    add(resolved.real(), rule);
-    recreateLinks(resolved);
+    if (!isReplacedByRootFolder(resolved.real(), rule)) {
+      add(resolved.real(), rule);
+      recreateLinks(resolved);
+    }
   }
 
   /** Makes the path work inside as it is written, through the same symbolic links. */

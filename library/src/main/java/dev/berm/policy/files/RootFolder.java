@@ -6,6 +6,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import java.util.ArrayDeque;
@@ -110,5 +111,22 @@ public record RootFolder(FilePath path, Setting setting) {
   /** The resolved path, if it leads to a file of this kind. */
   public Optional<FilePath> find(FilePath inside, Stat.Kind kind) {
     return resolve(inside).filter(real -> Stat.is(outside(real), kind));
+  }
+
+  /** Whether the folder has an entry at a path inside, even a link that leads nowhere. */
+  public boolean has(FilePath inside) {
+    return resolve(inside.parent())
+        .filter(folder -> Stat.exists(outside(folder.resolve(inside.name()))))
+        .isPresent();
+  }
+
+  /** Whether one of a sandbox's mounts shows a part of this folder. */
+  public boolean supplies(Mount mount) {
+    return mount.rule().equals(setting.rule()) && mount.kind() != Mount.Kind.EMPTY_DIR;
+  }
+
+  /** The user's own login shell may be missing here. */
+  public String shell() {
+    return find(FilePath.of("/bin/bash"), Stat.Kind.FILE).isPresent() ? "/bin/bash" : "/bin/sh";
   }
 }

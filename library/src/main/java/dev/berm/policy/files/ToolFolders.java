@@ -34,7 +34,7 @@ final class ToolFolders {
   ToolFolders(FileRulesBuilder builder, PathToolGrants grants, boolean hasLayers) {
     this.builder = builder;
     this.grants = grants;
-    this.hasLayers = hasLayers;
+    this.hasLayers = hasLayers && !builder.hasRootFolder;
   }
 
   void add(List<ToolTable.Tool> tools) {
@@ -96,6 +96,9 @@ final class ToolFolders {
    * it is elsewhere or another grant has kept it.
    */
   void linkMoved(FileRules complete) {
+    if (builder.hasRootFolder) {
+      return;
+    }
     for (ResolvedPath resolved : linked) {
       for (ResolvedPath.Link link : resolved.links()) {
         if (!link.path().within(builder.host.home()) || builder.links.containsKey(link.path())) {

@@ -46,7 +46,7 @@ public final class Planner {
     } else {
       String reason = "each project has a private home";
       own.add(Mount.own(Mount.Kind.PRIVATE, host.home(), project.privateHome(), reason));
-      own.addAll(SystemFiles.of(host));
+      own.addAll(SystemFiles.of(host, files.rootFolder()));
       if (policy.network().configured().sshAgent().isPresent()) {
         own.addAll(SystemFiles.ssh(host, files.rules()));
       } else if (policy.profiles().contains(Profiles.GITHUB)) {
@@ -60,6 +60,9 @@ public final class Planner {
       folder = startFolder(host.folder(), project, files.rules());
 
       variables.putAll(files.tools().variables());
+      if (files.rootFolder().isPresent()) {
+        variables.put("SHELL", files.rootFolder().get().shell());
+      }
       variables.putAll(extraVariables);
       variables.put("PWD", folder.toString());
       variables.putAll(git.variables());

@@ -8,6 +8,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.FileRules;
+import dev.berm.policy.files.RootFolder;
 import dev.berm.policy.secret.GitHubGrant;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
@@ -25,18 +26,17 @@ final class SystemFiles {
 
   private SystemFiles() {}
 
-  static List<Mount> of(HostEnvironment host) {
+  static List<Mount> of(HostEnvironment host, Optional<RootFolder> root) {
     String user =
         nameOf(CurrentProcess.uid(), "/etc/passwd").or(() -> host.variable("USER")).orElse("user");
     String group = nameOf(CurrentProcess.gid(), "/etc/group").orElse(user);
-    List<Mount> files =
-        new ArrayList<>(
-            describe(user, group, host.namedHome(), host.variable("SHELL").orElse("/bin/sh")));
-    if (Stat.exists(CHROMIUM.parent())) {
+    String shell = root.isPresent() ? root.get().shell() : host.variable("SHELL").orElse("/bin/sh");
+    List<Mount> files = new ArrayList<>(describe(user, group, host.namedHome(), shell));
+    if (root.isPresent() ? root.get().has(CHROMIUM.parent()) : Stat.exists(CHROMIUM.parent())) {
       String flags = "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n";
       files.add(generated(CHROMIUM, flags, "Chromium's own sandbox cannot start inside"));
     }
-    if (Stat.exists(SNAP_PROGRAMS) && Stat.is(SNAP, Stat.Kind.FILE)) {
+    if (root.isEmpty() && Stat.exists(SNAP_PROGRAMS) && Stat.is(SNAP, Stat.Kind.FILE)) {
       String script = DataFile.text(SystemFiles.class, "snap.sh").orElseThrow();
       files.add(generated(SNAP, script, "snap-confine cannot start inside"));
     }

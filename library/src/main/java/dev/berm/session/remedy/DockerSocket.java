@@ -66,6 +66,7 @@ public final class DockerSocket {
 
   private static boolean couldHaveEngine(ResolvedPolicy resolved) {
     return !resolved.project().isHosted()
+        && resolved.policy().files().rootFolder().isEmpty()
         && !resolved.backend().refusals().containsKey(Feature.CONTAINERS)
         && resolved.policy().settings().switchedOn(PolicyKey.CONTAINERS).isEmpty();
   }

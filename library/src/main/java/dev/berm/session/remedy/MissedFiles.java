@@ -9,6 +9,7 @@ import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.policy.files.RootFolder;
 import dev.berm.policy.plan.SigningStubs;
 import dev.berm.session.Session;
 import dev.berm.state.ShownNotices;
@@ -51,7 +52,11 @@ public record MissedFiles(
       missed.addBlanks(session, failed);
       if (failed) {
         Map<FilePath, RuleDecision> written = writes.map(RefusedWrites::grantable).orElse(Map.of());
-        written.forEach((path, decision) -> missed.add("writing " + path, decision));
+        written.forEach((path, decision) -> {
+          if (!isInRootFolder(session, path)) {
+            missed.add("writing " + path, decision);
+          }
+        });
         missed.addArguments(session, command, written.keySet());
       }
     }
@@ -97,11 +102,18 @@ public record MissedFiles(
           && session.files().rules().effectiveRule(real).equals(FileRules.UNGRANTED)
           && !Plan.isProcOrDev(path)
           && !path.within(FilePath.of("/etc")) // Berm supplies some of those
+          && !isInRootFolder(session, path)
           && !written.contains(path)) {
         Remedy grant = PolicyKey.READ.remedy(path.toString());
         add("reading " + path, RuleDecision.deny(FileRules.UNGRANTED.rule(), grant));
       }
     }
+  }
+
+  /** A grant would show this machine's file there, which is not the one that was meant. */
+  private static boolean isInRootFolder(Session session, FilePath path) {
+    RootFolder root = session.files().policy().rootFolder().orElse(null);
+    return root != null && session.plan().mountHolding(path).filter(root::supplies).isPresent();
   }
 
   private void add(String what, RuleDecision decision) {
