@@ -24,6 +24,7 @@ public final class OwnJvm {
                     "-XX:TieredStopAtLevel=1",
                     "-XX:+UseSerialGC",
                     "--enable-native-access=ALL-UNNAMED",
+                    "-Dberm.tools=" + KernelFixture.TOOLS,
                     "-Dberm.home=" + LIB,
                     "-Djava.library.path=" + LIB, // as the launcher does, for Netty
                     "-cp",

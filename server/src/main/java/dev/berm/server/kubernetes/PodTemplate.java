@@ -60,10 +60,6 @@ final class PodTemplate {
 
   static Pod of(String bermImage, SandboxInfo info, SandboxPolicyInputs inputs) {
     MergedSettings settings = inputs.settings();
-    Optional<Setting> root = settings.last(PolicyKey.ROOTFS);
-    if (root.isPresent()) {
-      throw root.get().fault("the kubernetes backend has no use for it; name an image instead");
-    }
     Map<String, Object> supervisor =
         Json.object(
             "name", SUPERVISOR,
