@@ -40,7 +40,12 @@ public final class Cluster implements SandboxRegistry {
 
   private static final List<PolicyKey> LOCAL_ONLY =
       List.of(
-          PolicyKey.READ, PolicyKey.WRITE, PolicyKey.HOST_PORTS, PolicyKey.COMMANDS, PolicyKey.IO, PolicyKey.ROOTFS);
+          PolicyKey.READ,
+          PolicyKey.WRITE,
+          PolicyKey.HOST_PORTS,
+          PolicyKey.COMMANDS,
+          PolicyKey.IO,
+          PolicyKey.ROOTFS);
 
   private static final String SANDBOX_LABEL = PodTemplate.LABEL + "=" + PodTemplate.VERSION;
 
