@@ -90,7 +90,10 @@ final class RootMounts {
   /** A symbolic link at this path gives way to the entries of the directory that it leads to. */
   private void addEntries(FilePath folder) {
     FilePath real = root.find(folder, Stat.Kind.FOLDER).orElse(null);
-    for (NoFollowFiles.Entry entry : real == null ? List.<NoFollowFiles.Entry>of() : list(real)) {
+    if (real == null) {
+      return;
+    }
+    for (NoFollowFiles.Entry entry : list(real)) {
       FilePath path = folder.child(entry.name());
       FilePath source = root.outside(real).child(entry.name());
       if (taken.contains(path)) {
