@@ -51,6 +51,7 @@ public record SandboxSpec(
    * mounts.
    *
    * @param pinnedLinks the symbolic links that lead to denied paths, which must not be replaced
+   * @param agentSetup the user's hooks, instructions and the like, with what they run and import
    * @param secretFiles patterns for the last name of a file that may hold secrets
    * @param secretFolders the names of the folders in which every file may
    */
@@ -58,6 +59,7 @@ public record SandboxSpec(
       FileRules rules,
       Set<FilePath> pinnedLinks,
       GitLocations git,
+      Set<FilePath> agentSetup,
       Set<String> secretFiles,
       List<String> secretFolders) {}
 

@@ -215,6 +215,7 @@ public final class Backends {
         files.rules(),
         files.pinnedLinks(),
         files.git(),
+        files.setup().parts(),
         SecretNames.TABLE.fileNames(),
         SecretNames.TABLE.folderNames());
   }

@@ -173,7 +173,7 @@ class CopiedWorkspaceTest {
     shell(base, "mkdir -p remote home/project");
     host =
         HostEnvironment.of(
-            Map.of("HOME", base + "/home", "PATH", "/usr/bin:/bin"),
+            Map.of("HOME", base + "/home", "PATH", base + "/home/tool/bin:/usr/bin:/bin"),
             base.resolve("home/project"),
             HostEnvironment.current().program());
     project = Project.at(host, host.folder());
@@ -277,11 +277,7 @@ class CopiedWorkspaceTest {
     shell(
         host.home(),
         "mkdir -p tool/bin/data; cd tool/bin; touch program data/file; echo made-up >data/private");
-    host =
-        HostEnvironment.of(
-            Map.of("HOME", base + "/home", "PATH", base + "/home/tool/bin:/usr/bin:/bin"),
-            host.folder(),
-            host.program());
+
     String policy = "[files]\nread = ['~/tool/bin/data']\nhide = ['~/tool/bin/data/private']";
     try (Run run = start(policy)) {
       assertThat(
@@ -289,6 +285,29 @@ class CopiedWorkspaceTest {
           .isTrue();
       assertThat(run.inside("cd ../tool/bin; find * -type f -empty | sort"))
           .isEqualTo("data/file\ndata/private");
+    }
+  }
+
+  @Test
+  void anAgentsHooksAndImportsAreSentWhereverTheyAre() throws Exception {
+    shell(
+        host.home(),
+        """
+        mkdir -p .claude dotfiles/skill/.git tool/bin; echo '@~/dotfiles/import.md' >dotfiles/own.md
+        ln -s ../dotfiles/own.md .claude/CLAUDE.md; ln -s ../dotfiles/skill .claude/skills
+        echo import >dotfiles/import.md; echo skill >dotfiles/skill/SKILL.md
+        echo 'echo guard' | tee dotfiles/guard.sh >tool/bin/guard.sh
+        echo made-up | tee dotfiles/other tool/bin/other dotfiles/skill/.git/config >dotfiles/skill/.env
+        echo '{"hooks": {"PreToolUse": [{"hooks": [
+          {"command": "sh ~/dotfiles/guard.sh"}, {"command": "sh ~/tool/bin/guard.sh"}]}]}}' >.claude/settings.json
+        """);
+    try (Run run = start("profiles = ['claude']")) {
+      assertThat(
+              run.inside(
+                      "cd ..; cat dotfiles/own.md dotfiles/import.md dotfiles/skill/SKILL.md; sh dotfiles/guard.sh; sh tool/bin/guard.sh")
+                  .lines())
+          .containsExactly("@~/dotfiles/import.md", "import", "skill", "guard", "guard");
+      assertThat(shell(base, "chmod -R u+rwX remote; grep -rl made-up remote || true")).isEmpty();
     }
   }
 

@@ -113,11 +113,17 @@ public final class GuestMounts {
         .with(Map.of("HOME", home.toString()));
   }
 
-  /** The user's outside the system, and the files that git's settings name. */
+  /** What a guest must have although a built-in rule may be all that makes it readable. */
   private static SortedMap<FilePath, RuleSource> readGrants(SandboxSpec.FileAccess files) {
     SortedMap<FilePath, RuleSource> grants = new TreeMap<>();
     for (FilePath path : files.git().named()) {
       grants.put(path, GitLocations.NAMED);
+    }
+    // An agent goes on without a hook that it cannot run, also if that is a guard.
+    for (FilePath path : files.agentSetup()) {
+      if (!isSystem(path)) {
+        grants.put(path, files.rules().effectiveRule(path).rule());
+      }
     }
     for (FilePath path : files.rules().paths()) {
       for (FileRule rule : files.rules().rulesAt(path)) {
@@ -155,7 +161,11 @@ public final class GuestMounts {
       case GENERATED -> !own.contains(mount.path().name()) && !mount.path().within(PROGRAMS);
       case OWN_FILE -> mount.path().within(OWN);
       case LINK -> parent.isPresent() && parent.get().kind() == Mount.Kind.PRIVATE;
-      case SOCKET, HIDE, EMPTY_FILE, EMPTY_DIR -> false;
+      // A file that is granted by itself, with placeholders for its keys.
+      case EMPTY_FILE ->
+          !mount.source().isEmpty()
+              && mount.parent().filter(above -> above.kind().showsHost()).isEmpty();
+      case SOCKET, HIDE, EMPTY_DIR -> false;
     };
   }
 }

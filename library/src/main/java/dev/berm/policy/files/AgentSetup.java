@@ -7,9 +7,11 @@ import dev.berm.core.rules.FileRules;
 import dev.berm.policy.setup.SetupFinding;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** What {@link AgentSetupGrants} found of the user's set-up, beyond the file rules. */
@@ -24,6 +26,8 @@ public final class AgentSetup {
   final List<SetupFinding> needs = new ArrayList<>();
   final Map<String, String> variables = new TreeMap<>();
 
+  final Set<FilePath> parts = new HashSet<>();
+
   private final WriteHistory history;
 
   AgentSetup(WriteHistory history) {
@@ -33,6 +37,11 @@ public final class AgentSetup {
   /** The copy with placeholders, as of the launch. */
   public Optional<FilePath> substitute(FilePath file) {
     return Optional.ofNullable(substitutes.get(file));
+  }
+
+  /** The real path of each file and folder of the set-up, whichever rule makes it readable. */
+  public Set<FilePath> parts() {
+    return Collections.unmodifiableSet(parts);
   }
 
   public List<FilePath> withKeys() {

@@ -278,6 +278,7 @@ final class AgentSetupGrants {
   /** Grants a real path, and queues what is in it. */
   private void mount(FilePath root, FilePath named, Origin origin) {
     access.grant(root);
+    setup.parts.add(root);
     boolean own = origin == Origin.OWN || origin == Origin.LINKED;
     if ((!own && access.isOtherwiseVisible(root)) || !scanned.add(root)) {
       return;
