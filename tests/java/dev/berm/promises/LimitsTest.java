@@ -152,7 +152,7 @@ class LimitsTest extends KernelFixture {
     hideCgroups();
     write("io.toml", "[limits]\nio = \"10M\"\n");
     confined("touch ran", "--policy", "io.toml")
-        .isRefused("io.toml:2", "needs a cgroup", "systemd-run");
+        .isRefused("io.toml:2", "needs a cgroup", "under systemd");
     confined("touch ran", "--cpus", "0.5").isRefused("less than one CPU");
     berm("plan", "--cpus", "0.5").isRefused("less than one CPU");
     assertThat(path("ran")).doesNotExist();

@@ -6,6 +6,7 @@ import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.Feature;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
+import dev.berm.backend.cgroup.CgroupLimiter;
 import dev.berm.backend.engine.EnginePrerequisites;
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
@@ -65,8 +66,6 @@ public final class Doctor {
   public record BackendResult(
       String name, List<String> obstacle, Map<Feature, Support> protections) {}
 
-  private static final String MORE_EXACT =
-      "For an exact limit, run Berm in a delegated cgroup: systemd-run --user --scope -p Delegate=yes berm ...";
   private static final List<Setting> SAMPLE_LIMITS =
       List.of(
           sample(PolicyKey.MEMORY, "1G"),
@@ -198,7 +197,7 @@ public final class Doctor {
         RequiredProgram.find(host, "bwrap", project)
             .orElseThrow(() -> RequiredProgram.missing("bwrap", "bubblewrap"));
     add("bubblewrap", State.OK, program.toString());
-    attempt("namespaces", State.MISSING, () -> checkSandbox(program, landlock));
+    attempt("namespaces", State.MISSING, () -> checkSandbox(program, project, landlock));
   }
 
   private void checkLandlock(Landlock landlock) {
@@ -208,7 +207,7 @@ public final class Doctor {
     checks.add(new Check("landlock", lines.size() > 1 ? State.LIMITED : State.OK, lines));
   }
 
-  private void checkSandbox(FilePath bubblewrap, Landlock landlock) {
+  private void checkSandbox(FilePath bubblewrap, Optional<FilePath> project, Landlock landlock) {
     try (Namespaces sandbox = new NamespacePrefork(false).take(host, bubblewrap)) {
       add("namespaces", State.OK, "user, mount, process, network, IPC and host name");
       Optional<String> failure = NftRedirect.install(sandbox::socket).failure();
@@ -221,9 +220,11 @@ public final class Doctor {
             "no redirect (" + failure.get() + "), so Berm sets proxy variables",
             "Load the kernel's modules with: sudo modprobe -a nf_tables nft_chain_nat nft_redir");
       }
-      for (Limit.Kind kind : Limit.Kind.values()) {
-        Limit limit = LimitSettings.find(kind, SAMPLE_LIMITS).orElseThrow();
-        attempt(kind.word(), State.LIMITED, () -> checkLimit(sandbox, limit));
+      List<Limit> limits = LimitSettings.all(SAMPLE_LIMITS);
+      CgroupLimiter limiter = new CgroupLimiter(sandbox);
+      limiter.begin(host, project, limits);
+      for (Limit limit : limits) {
+        attempt(limit.kind().word(), State.LIMITED, () -> checkLimit(limiter, limit));
       }
       if (landlock.abi() > 0) {
         attempt("seccomp", State.MISSING, () -> checkSeccomp(sandbox, landlock));
@@ -236,11 +237,15 @@ public final class Doctor {
     add("seccomp", State.OK, "the filter applies, with no capabilities and no new privileges");
   }
 
-  private void checkLimit(Namespaces sandbox, Limit limit) {
-    AppliedLimit enforced = sandbox.limiter().apply(limit);
+  private void checkLimit(CgroupLimiter limiter, Limit limit) {
+    AppliedLimit enforced = limiter.apply(limit);
     String word = limit.kind().word();
     if (enforced.approximate()) {
-      add(word, State.LIMITED, "approximate, by " + enforced.mechanism(), MORE_EXACT);
+      add(
+          word,
+          State.LIMITED,
+          "approximate, by " + enforced.mechanism(),
+          "An exact limit needs a cgroup, but " + limiter.obstacle(limit));
     } else {
       add(word, State.OK, enforced.mechanism());
     }

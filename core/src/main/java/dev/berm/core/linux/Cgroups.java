@@ -1,8 +1,9 @@
 package dev.berm.core.linux;
 
-import static dev.berm.core.linux.CgroupTree.write;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -39,40 +40,35 @@ public final class Cgroups implements AutoCloseable {
     this.mountHelper = mountHelper;
   }
 
-  /** Sets a limit, or returns nothing if no cgroup for it can be had. */
-  public Optional<AppliedLimit> apply(Limit limit) {
-    Optional<CgroupTree> found =
-        CgroupTree.find(
-            switch (limit.kind()) {
-              case MEMORY -> "memory";
-              case PIDS -> "pids";
-              case CPUS -> "cpu";
-              default -> "io";
-            });
+  /**
+   * Sets a limit in this sandbox's cgroup beneath another, or returns nothing if that fails.
+   *
+   * @param unified whether the folder is of cgroup v2
+   */
+  public Optional<AppliedLimit> apply(Limit limit, FilePath folder, boolean unified) {
     try {
-      if (found.isEmpty() || !set(make(found.get()), found.get().unified(), limit)) {
+      if (!set(make(folder, unified), unified, limit)) {
         return Optional.empty();
       }
     } catch (IOException e) {
       return Optional.empty();
     }
 
-    boolean unified = found.get().unified();
     boolean partial = limit.kind() == Limit.Kind.IO && !unified;
     String caveat = partial ? ", which slows reads and direct writes but not cached writes" : "";
     return Optional.of(
         new AppliedLimit(limit, (unified ? "cgroup v2" : "cgroup v1") + caveat, partial));
   }
 
-  private FilePath make(CgroupTree tree) throws IOException {
-    FilePath group = tree.folder().child(name);
+  private FilePath make(FilePath folder, boolean unified) throws IOException {
+    FilePath group = folder.child(name);
     if (!procsFiles.containsKey(group)) {
-      try (Fd parent = NoFollowFiles.open(tree.folder())) {
+      try (Fd parent = NoFollowFiles.open(folder)) {
         mountHelper.ask(List.of(parent), "cgroup", name);
       }
-      removeAbandoned(tree);
+      removeAbandoned(folder, unified);
       NoFollowFiles.makeFolders(group);
-      Fd procs = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)));
+      Fd procs = NoFollowFiles.openForWriting(group.child(procsFile(unified)));
       procsFiles.put(group, procs);
       procs.tryLock();
     }
@@ -80,20 +76,20 @@ public final class Cgroups implements AutoCloseable {
   }
 
   /** The command has one thread when it joins, and moving a thread spares v1 a global lock. */
-  private static String procsFileIn(CgroupTree tree) {
-    return tree.unified() ? "cgroup.procs" : "tasks";
+  private static String procsFile(boolean unified) {
+    return unified ? "cgroup.procs" : "tasks";
   }
 
   /** A missing pid is no proof, since the maker may be in another PID namespace. Its flock is. */
-  private void removeAbandoned(CgroupTree tree) {
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(tree.folder())) {
+  private void removeAbandoned(FilePath folder, boolean unified) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
       if (!entry.name().startsWith(NAME) || entry.name().startsWith(prefix)) {
         continue;
       }
       Matcher maker = Pattern.compile(NAME + "([0-9]+)-[0-9a-f]+").matcher(entry.name());
       if (maker.matches() && !Stat.exists(FilePath.of("/proc/" + maker.group(1)))) {
-        FilePath group = tree.folder().child(entry.name());
-        try (Fd procs = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)))) {
+        FilePath group = folder.child(entry.name());
+        try (Fd procs = NoFollowFiles.openForWriting(group.child(procsFile(unified)))) {
           if (procs.tryLock()) {
             Files.delete(group.nio());
           }
@@ -150,6 +146,19 @@ public final class Cgroups implements AutoCloseable {
       }
     }
     return any;
+  }
+
+  /** Writes a cgroup's interface file. Returns false if the kernel has no such file. */
+  public static boolean write(FilePath file, Object value) throws Errno {
+    try (Fd fd = NoFollowFiles.openForWriting(file)) {
+      fd.write(value.toString().getBytes(US_ASCII));
+      return true;
+    } catch (Errno e) {
+      if (e.isAbsence()) {
+        return false;
+      }
+      throw e;
+    }
   }
 
   /** The cgroup.procs or tasks files, to which a process writes itself to join. */

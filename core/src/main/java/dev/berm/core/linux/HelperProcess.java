@@ -37,6 +37,10 @@ public final class HelperProcess {
     return channel;
   }
 
+  public int pid() {
+    return process.pid();
+  }
+
   public void awaitEnd() {
     process.await();
   }

@@ -17,7 +17,7 @@ public final class MountTable {
   }
 
   /** The part of its file system that a mount shows. */
-  static FilePath root(String line) {
+  public static FilePath root(String line) {
     return path(line, 3);
   }
 

@@ -52,8 +52,7 @@ public final class Namespaces implements AutoCloseable {
     liveMounts = new LiveMounts(mountHelper, List.of());
     cgroups = new Cgroups(mountHelper);
     // RLIMIT_NPROC counts by user id, so it would miss the containers.
-    limiter =
-        new ResourceLimiter(this.init, cgroups::apply, CurrentProcess.uid() != 0 && !hasEngine);
+    limiter = new ResourceLimiter(this.init, CurrentProcess.uid() != 0 && !hasEngine);
   }
 
   /**
@@ -158,6 +157,15 @@ public final class Namespaces implements AutoCloseable {
 
   public ControlChannel mountHelper() {
     return mountHelper;
+  }
+
+  public int mountHelperPid() {
+    return mountHelperProcess.pid();
+  }
+
+  /** That of bubblewrap, whose only child is init. */
+  public int bubblewrapPid() {
+    return bubblewrap.pid();
   }
 
   public Cgroups cgroups() {

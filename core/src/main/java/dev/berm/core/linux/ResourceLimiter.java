@@ -5,47 +5,42 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.Limit;
 import java.io.IOException;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Function;
 
-/** Enforces each limit by a cgroup, else by an rlimit, affinity or polling, else refuses it. */
+/**
+ * Enforces a limit without a cgroup: by a timer, an rlimit, affinity or polling, else refuses it.
+ */
 public final class ResourceLimiter {
-  private static final String GET_CGROUPS =
-      "run Berm as root or in a delegated cgroup (systemd-run --user --scope -p Delegate=yes berm ...)";
-
   private final ControlChannel init;
-  private final Function<Limit, Optional<AppliedLimit>> exact;
   private final boolean rlimitCounts;
   private long timeout;
   private long watchedMemory;
   private long watchedTasks;
   private boolean affinity;
 
-  /**
-   * @param exact applies a limit by a cgroup, if it can
-   * @param rlimitCounts whether RLIMIT_NPROC counts this sandbox's processes, and no others
-   */
-  public ResourceLimiter(
-      ControlChannel init, Function<Limit, Optional<AppliedLimit>> exact, boolean rlimitCounts) {
+  public ResourceLimiter(ControlChannel init, boolean rlimitCounts) {
     this.init = init;
-    this.exact = exact;
     this.rlimitCounts = rlimitCounts;
   }
 
-  public AppliedLimit apply(Limit limit) {
+  /** Whether RLIMIT_NPROC counts this sandbox's processes, and no others. */
+  public boolean rlimitCounts() {
+    return rlimitCounts;
+  }
+
+  /** The obstacle says why the limit has no cgroup, and the remedy. */
+  public AppliedLimit apply(Limit limit, String obstacle) {
     if (limit.kind() == Limit.Kind.TIMEOUT) {
       timeout = limit.amount();
       return new AppliedLimit(limit, "a timer in the sandbox's first process", false);
     }
-    Optional<AppliedLimit> applied = exact.apply(limit);
     try {
-      return applied.isPresent() ? applied.get() : withoutCgroup(limit);
+      return approximate(limit, obstacle);
     } catch (IOException e) {
-      throw new BermException("apply " + limit.rule(), e, GET_CGROUPS);
+      throw new BermException("apply " + limit.rule(), e, "it has no cgroup, because " + obstacle);
     }
   }
 
-  private AppliedLimit withoutCgroup(Limit limit) throws IOException {
+  private AppliedLimit approximate(Limit limit, String obstacle) throws IOException {
     if (limit.kind() == Limit.Kind.MEMORY) {
       watchedMemory = limit.amount(); // RLIMIT_AS would break Node and Java, which reserve far more
       return new AppliedLimit(limit, "a watcher that ends the tree when it uses more", true);
@@ -65,8 +60,8 @@ public final class ResourceLimiter {
     }
     String what = limit.kind() == Limit.Kind.CPUS ? "less than one CPU" : "disk speed";
     throw new BermException(
-        "cannot apply %s: a limit of %s needs a cgroup, and none can be had here; %s, or remove the limit"
-            .formatted(limit.rule(), what, GET_CGROUPS));
+        "cannot apply %s: a limit of %s needs a cgroup, but %s, or remove the limit"
+            .formatted(limit.rule(), what, obstacle));
   }
 
   public boolean usesAffinity() {

@@ -62,6 +62,10 @@ public final class ChildProcess {
     }
   }
 
+  public int pid() {
+    return pid;
+  }
+
   /** Ends it, and whatever it started in its process group. */
   public synchronized void kill() {
     if (!ended) {

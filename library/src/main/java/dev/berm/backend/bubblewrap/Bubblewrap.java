@@ -8,6 +8,7 @@ import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
+import dev.berm.backend.cgroup.CgroupLimiter;
 import dev.berm.backend.engine.ContainerEngine;
 import dev.berm.backend.engine.EnginePrerequisites;
 import dev.berm.core.linux.Landlock;
@@ -81,9 +82,9 @@ public final class Bubblewrap implements Backend {
     Listeners listeners = null;
     try {
       landlock.require(); // after the namespaces, whose error explains a nested sandbox better
+      CgroupLimiter limiter = CgroupLimiter.start(spec, spec.limits(), space);
       listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
-      report.apply(spec.limits(), space.limiter()::apply);
-      engine = needs == null ? null : new ContainerEngine(spec, needs, space);
+      engine = needs == null ? null : new ContainerEngine(spec, needs, space, limiter);
       Plan plan = engine == null ? spec.plan() : engine.addTo(spec.plan(), listeners);
       BubblewrapSandbox sandbox =
           new BubblewrapSandbox(
@@ -91,6 +92,7 @@ public final class Bubblewrap implements Backend {
       if (engine != null) {
         sandbox.adopt(engine);
       }
+      report.apply(spec.limits(), limiter::apply); // last, so that systemd works meanwhile
       if (!devices.isEmpty()) {
         report.note(
             "the GPU's driver is within reach, and so are its bugs: "

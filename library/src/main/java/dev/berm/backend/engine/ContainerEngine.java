@@ -6,6 +6,7 @@ import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.cgroup.CgroupLimiter;
 import dev.berm.core.gateway.Connection;
 import dev.berm.core.gateway.Gateway;
 import dev.berm.core.gateway.Listener;
@@ -61,6 +62,7 @@ public final class ContainerEngine implements AutoCloseable {
   private final SandboxSpec spec;
   private final SubordinateIds ids;
   private final Namespaces space;
+  private final CgroupLimiter limiter;
   private final PodmanSettings podman;
   private final RunFolder folder;
   private @Nullable Run run;
@@ -70,10 +72,12 @@ public final class ContainerEngine implements AutoCloseable {
   private boolean closed;
 
   /** Takes namespaces that were started {@link SubordinateIds#withIds with the ids}. */
-  public ContainerEngine(SandboxSpec spec, EnginePrerequisites needs, Namespaces space) {
+  public ContainerEngine(
+      SandboxSpec spec, EnginePrerequisites needs, Namespaces space, CgroupLimiter limiter) {
     this.spec = spec;
     this.ids = needs.ids();
     this.space = space;
+    this.limiter = limiter;
     FilePath inside = FilePath.of("/.berm/engine");
     podman =
         new PodmanSettings(
@@ -195,7 +199,7 @@ public final class ContainerEngine implements AutoCloseable {
                 spec.host(), spec.project(), ids.storeKind(), current.diagnostics::report);
       }
       try (EngineInstance engine =
-          new EngineInstance(spec.host(), space, current.sandbox, current.diagnostics)) {
+          new EngineInstance(spec.host(), space, limiter, current.sandbox, current.diagnostics)) {
         return engine.run(ids, store.data(), engineSocket(), socket, podman, current.plan);
       }
     } catch (IOException e) {

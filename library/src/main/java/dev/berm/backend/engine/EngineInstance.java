@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.backend.Reaper;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.StderrTail;
+import dev.berm.backend.cgroup.CgroupLimiter;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.HelperProcess;
 import dev.berm.core.linux.Namespaces;
@@ -36,6 +37,7 @@ final class EngineInstance implements AutoCloseable {
   private static final int MAX_NOTICES = 100;
 
   private final Namespaces space;
+  private final CgroupLimiter limiter;
   private final Diagnostics diagnostics;
   private final Reaper fileServer;
   private final StderrTail errors = new StderrTail();
@@ -43,9 +45,14 @@ final class EngineInstance implements AutoCloseable {
   private final ControlChannel channel;
 
   EngineInstance(
-      HostEnvironment host, Namespaces space, RunningSandbox sandbox, Diagnostics diagnostics)
+      HostEnvironment host,
+      Namespaces space,
+      CgroupLimiter limiter,
+      RunningSandbox sandbox,
+      Diagnostics diagnostics)
       throws IOException {
     this.space = space;
+    this.limiter = limiter;
     this.diagnostics = diagnostics;
     Thread.ofPlatform().daemon().name("berm-engine-errors").start(errors::collect);
     Reaper reaper = null;
@@ -77,6 +84,7 @@ final class EngineInstance implements AutoCloseable {
       Plan plan) {
     String cause;
     try {
+      limiter.admit(launcher.pid());
       sendFilter();
       try (Fd fuse = enter(ids, store, socket)) {
         startFileServer(fuse, plan);

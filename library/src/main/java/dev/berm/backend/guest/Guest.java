@@ -42,6 +42,9 @@ public final class Guest {
   /** Where a guest finds berm-guest. Disks that users have already prepared run this path. */
   public static final FilePath INIT = FilePath.of("/.berm/berm-init");
 
+  private static final String NO_CGROUP =
+      "this sandbox has none; see what is missing with berm doctor";
+
   /** Init and its multiplexer thread, which a cgroup counts too. */
   public static final int OWN_THREADS = 2;
 
@@ -133,8 +136,10 @@ public final class Guest {
       Plan plan, Landlock landlock, Function<Limit, Optional<AppliedLimit>> exact, boolean root) {
     startForwarding();
     EnforcementReport report = launch.spec.enforcement();
-    ResourceLimiter limiter = new ResourceLimiter(init(), exact, false);
-    report.apply(launch.spec.limits(), limiter::apply);
+    ResourceLimiter limiter = new ResourceLimiter(init(), false);
+    report.apply(
+        launch.spec.limits(),
+        limit -> exact.apply(limit).orElseGet(() -> limiter.apply(limit, NO_CGROUP)));
     if (landlock.abi() == 0) {
       report.gap(
           Feature.SEPARATION,

@@ -10,6 +10,7 @@ import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.bubblewrap.BubblewrapSandbox;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
+import dev.berm.backend.cgroup.CgroupLimiter;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestEngine;
 import dev.berm.backend.guest.GuestLaunch;
@@ -109,11 +110,12 @@ public final class Gvisor implements Backend {
       throws IOException {
     EnforcementReport report = spec.enforcement();
     // The host's pids controller would count gVisor's own threads, and not the guest's processes.
+    List<Limit> limits = new ArrayList<>(spec.limits());
+    limits.removeIf(limit -> limit.kind() == Limit.Kind.PIDS);
+    CgroupLimiter limiter = CgroupLimiter.start(spec, limits, space);
     Map<Limit.Kind, AppliedLimit> byHost = new TreeMap<>();
-    for (Limit limit : spec.limits()) {
-      if (limit.kind() != Limit.Kind.PIDS && limit.kind() != Limit.Kind.TIMEOUT) {
-        space.cgroups().apply(limit).ifPresent(applied -> byHost.put(limit.kind(), applied));
-      }
+    for (Limit limit : limits) {
+      limiter.exact(limit).ifPresent(applied -> byHost.put(limit.kind(), applied));
     }
 
     FilePath root = folder.child("root");

@@ -6,6 +6,7 @@ import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
+import dev.berm.backend.cgroup.CgroupLimiter;
 import dev.berm.backend.unmounted.InPlaceLayout;
 import dev.berm.core.linux.Cgroups;
 import dev.berm.core.linux.ControlChannel;
@@ -53,8 +54,9 @@ final class LandlockSandbox implements SandboxHandle {
       undo.push(listeners::close);
       broker = new SyscallBroker(helper, landlock, listeners.loopback().orElseThrow());
       undo.push(broker::close);
-      limiter = new ResourceLimiter(broker.init(), cgroups::apply, false);
-      spec.enforcement().apply(spec.limits(), limiter::apply);
+      limiter = new ResourceLimiter(broker.init(), false);
+      CgroupLimiter limits = new CgroupLimiter(cgroups, limiter, broker.pid(), mountHelper.pid());
+      limits.begin(spec, spec.limits());
       InPlaceLayout files = new InPlaceLayout(spec);
       undo.addLast(files::close);
       rules = new LandlockRules(files, spec.enforcement());
@@ -63,6 +65,7 @@ final class LandlockSandbox implements SandboxHandle {
       WriteGate gate = new WriteGate(spec.project(), table, landlock, Optional.empty());
       undo.addLast(gate::close);
       interceptor.use(gate);
+      spec.enforcement().apply(spec.limits(), limits::apply);
     } catch (IOException e) {
       close();
       throw new BermException(

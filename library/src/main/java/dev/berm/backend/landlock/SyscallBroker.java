@@ -76,6 +76,10 @@ final class SyscallBroker implements SyscallInterceptor.Handler, SocketPlacement
     }
   }
 
+  int pid() {
+    return process.pid();
+  }
+
   /** To the first process. */
   ControlChannel init() {
     return init;

@@ -1,26 +1,38 @@
-package dev.berm.core.linux;
+package dev.berm.backend.cgroup;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
+import dev.berm.core.linux.Cgroups;
+import dev.berm.core.linux.MountTable;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import java.nio.file.Files;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
- * A cgroup in which Berm can try to make its own.
+ * A cgroup in which Berm can try to make its own, found without asking systemd.
  *
  * @param unified whether this is cgroup v2
  */
 record CgroupTree(FilePath folder, boolean unified) {
-  /** Where one of v2's controllers (memory, pids, cpu or io) could be used, in either version. */
-  static Optional<CgroupTree> find(String controller) {
+  private static final List<String> LIMIT_FILES =
+      List.of(
+          "memory.max",
+          "memory.high",
+          "memory.swap.max",
+          "cpu.max",
+          "cpuset.cpus",
+          "io.max",
+          "pids.max");
+
+  /**
+   * Where one of v2's controllers (memory, pids, cpu or io) could be used, in either version.
+   *
+   * @param inSlice whether a slice will do, although systemd expects to be its only writer
+   */
+  static Optional<CgroupTree> find(String controller, boolean inSlice) {
     String old = controller.equals("io") ? "blkio" : controller;
     String memberships = OsText.ofFile(FilePath.of("/proc/self/cgroup"));
     for (String line : MountTable.lines()) {
@@ -34,7 +46,8 @@ record CgroupTree(FilePath folder, boolean unified) {
               membership(memberships, unified ? "" : old)
                   .filter(path -> path.within(root))
                   .map(path -> top.resolve(path.relativeTo(root)))
-                  .flatMap(own -> unified ? delegated(own, top, controller) : Optional.of(own))
+                  .flatMap(
+                      own -> unified ? beside(own, top, controller, inSlice) : Optional.of(own))
                   .filter(folder -> Files.isWritable(folder.nio()))
                   .map(folder -> new CgroupTree(folder, unified));
           if (tree.isPresent()) {
@@ -46,7 +59,8 @@ record CgroupTree(FilePath folder, boolean unified) {
     return Optional.empty();
   }
 
-  private static Optional<FilePath> membership(String memberships, String controller) {
+  /** The path in the text of /proc/PID/cgroup. The controller is empty for v2. */
+  static Optional<FilePath> membership(String memberships, String controller) {
     return memberships
         .lines()
         .map(line -> line.split(":", 3))
@@ -59,14 +73,12 @@ record CgroupTree(FilePath folder, boolean unified) {
    * In v2 only the root may hold both processes and limited children. So the sandbox usually goes
    * beside Berm's own cgroup, unless that would free it from a limit that Berm is under.
    */
-  private static Optional<FilePath> delegated(FilePath own, FilePath top, String controller) {
+  private static Optional<FilePath> beside(
+      FilePath own, FilePath top, String controller, boolean inSlice) {
     FilePath parent = own.equals(top) ? own : own.parent();
-    boolean limited =
-        Stream.of("memory.max", "memory.high", "cpu.max", "io.max")
-            .map(name -> OsText.ofFile(own.child(name)))
-            .anyMatch(text -> !text.isBlank() && !text.startsWith("max"));
     boolean usable =
-        !limited
+        (inSlice || !parent.name().endsWith(".slice"))
+            && (own.equals(top) || limitsOn(own).isEmpty())
             && Files.isWritable(parent.child("cgroup.procs").nio())
             && enable(parent, controller);
     return usable ? Optional.of(parent) : Optional.empty();
@@ -82,22 +94,21 @@ record CgroupTree(FilePath folder, boolean unified) {
     try {
       return CurrentProcess.uid() != 0
           && OsText.ofFile(folder.child("cgroup.procs")).isBlank()
-          && write(control, "+" + controller);
+          && Cgroups.write(control, "+" + controller);
     } catch (Errno e) {
       return false;
     }
   }
 
-  /** Returns false if the kernel has no such file. */
-  static boolean write(FilePath file, Object value) throws Errno {
-    try (Fd fd = NoFollowFiles.openForWriting(file)) {
-      fd.write(value.toString().getBytes(US_ASCII));
-      return true;
-    } catch (Errno e) {
-      if (e.isAbsence()) {
-        return false;
+  /** The interface files of a v2 cgroup that hold a limit. */
+  static List<FilePath> limitsOn(FilePath cgroup) {
+    List<FilePath> files = new ArrayList<>();
+    for (String name : LIMIT_FILES) {
+      String text = OsText.ofFile(cgroup.child(name));
+      if (!text.isBlank() && !text.startsWith("max")) {
+        files.add(cgroup.child(name));
       }
-      throw e;
     }
+    return files;
   }
 }
