@@ -41,7 +41,7 @@ class RootFolderTest {
       write(".env", "secret\n");
       https(this::echo);
       policy(ALLOW, TOKEN);
-      String listing = "find " + root + " -printf '%p %C@\\n' | cksum";
+      String listing = "find " + root + " -printf '%p %m %T@\\n' | cksum";
       String before = unconfined(listing).ok();
       String script =
           """
