@@ -56,6 +56,21 @@ public final class E2b implements Backend {
     return true;
   }
 
+  /** Loading the JDK's TLS and HTTP classes takes longer than deriving the rules. */
+  @Override
+  public void prefork(HostEnvironment host, boolean containers) {
+    Thread.ofPlatform()
+        .daemon()
+        .name("berm-e2b")
+        .start(() -> {
+          try {
+            new E2bClient(host).close();
+          } catch (BermException _) {
+            // The build says what is wrong.
+          }
+        });
+  }
+
   @Override
   public SandboxHandle build(SandboxSpec spec) {
     if (spec.project().isHosted()) {
