@@ -134,9 +134,21 @@ class E2bBackendTest extends BackendFixture {
   void afterADropOrAKillTheWorkCanBeFetchedUntilTheTimeout() throws Exception {
     service = ServerFixture.withKey(this);
     String script = "echo work >$$.made; echo up; sleep 900";
+    int port = closing(new WebServer(WebServer.LOOPBACK, 0, this::relay)).port();
+    env.put("E2B_API_URL", "http://127.0.0.1:" + port);
+    RunningCommand reconnected =
+        startConfined("echo early >early; echo up; sleep 900").awaitOutput("up");
+    guests().getFirst().destroyForcibly();
+    CommandResult cutShort = reconnected.finish().exits(137);
+    assertThat(cutShort.err()).contains("was lost; a new one has fetched");
+    assertThat(read("early")).isEqualTo("early\n");
+    assertThat(sandboxes()).isEmpty();
+
     RunningCommand dropped = startConfined(script).awaitOutput("up");
+    rewrite = _ -> "out of order";
     guests().getFirst().destroyForcibly();
     assertThat(dropped.finish().exits(125).err()).contains("berm fetch");
+    rewrite = UnaryOperator.identity();
     Map<?, ?> kept = (Map<?, ?>) sandboxes().getFirst();
     assertThat(Instant.parse(kept.get("endAt").toString()))
         .isBetween(Instant.now().plusSeconds(600), Instant.now().plus(Duration.ofMinutes(30)));

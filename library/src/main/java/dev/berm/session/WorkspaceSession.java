@@ -183,7 +183,9 @@ final class WorkspaceSession implements AutoCloseable {
   void end(AuditLog log, Diagnostics diagnostics) {
     sinceCheckpoint = checkpoint.flatMap(taken -> taken.conclude(resolved.host(), diagnostics));
     if (copy != null) {
-      copy.fetch(diagnostics);
+      copy.fetch(
+          address -> resolved.backend().reconnect(resolved.host(), resolved.project(), address),
+          diagnostics);
     }
     if (begun) {
       applyOrHold(log, diagnostics);

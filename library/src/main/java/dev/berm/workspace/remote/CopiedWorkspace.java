@@ -30,6 +30,7 @@ import java.util.TreeSet;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -45,6 +46,7 @@ public final class CopiedWorkspace implements AutoCloseable {
   private Optional<Fd> lock = Optional.empty();
   private String copy = "";
   private boolean unfetched;
+  private boolean remoteClosed;
 
   /**
    * It takes over the remote, and closes it.
@@ -219,17 +221,55 @@ public final class CopiedWorkspace implements AutoCloseable {
     return new UnfetchedRun(run, backend, remote.address(), copy);
   }
 
-  /** Call this once nothing runs on the remote. */
-  public void fetch(Diagnostics diagnostics) {
+  /**
+   * Call this once nothing runs on the remote.
+   *
+   * @param reconnect takes the remote's address
+   */
+  public void fetch(Function<Map<String, String>, Remote> reconnect, Diagnostics diagnostics) {
+    try {
+      fetchFrom(remote, diagnostics);
+    } catch (BermException e) {
+      // A machine that does not last may be gone before the user reads the error.
+      if (remote.lasts() || !(e.getCause() instanceof CopyChannel.RemoteFailure)) {
+        throw e;
+      }
+      closeRemote();
+      Remote again;
+      try {
+        again = reconnect.apply(remote.address());
+      } catch (BermException _) {
+        throw e; // which names berm fetch
+      }
+      try {
+        fetchFrom(again, diagnostics);
+      } finally {
+        again.close(unfetched);
+      }
+      diagnostics.report(
+          "the connection to "
+              + remote.name()
+              + " was lost; a new one has fetched the work so far");
+    }
+  }
+
+  private void fetchFrom(Remote from, Diagnostics diagnostics) {
     if (unfetched) {
-      record().fetch(remote, store.orElseThrow(), List.of(), diagnostics);
+      record().fetch(from, store.orElseThrow(), List.of(), diagnostics);
       unfetched = false;
+    }
+  }
+
+  private void closeRemote() {
+    if (!remoteClosed) {
+      remoteClosed = true;
+      remote.close(unfetched);
     }
   }
 
   @Override
   public void close() {
     unlock();
-    remote.close(unfetched);
+    closeRemote();
   }
 }
