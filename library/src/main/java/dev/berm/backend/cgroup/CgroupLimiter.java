@@ -1,6 +1,5 @@
 package dev.berm.backend.cgroup;
 
-import dev.berm.BermException;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxSpec;
@@ -20,7 +19,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Enforces one sandbox's limits by a cgroup of this machine, and otherwise as init can. */
@@ -62,18 +60,18 @@ public final class CgroupLimiter {
   public void begin(SandboxSpec spec, List<Limit> limits) {
     report = spec.enforcement();
     if (needsSystemd(limits)) {
-      ask(() -> RequiredProgram.require(spec, "busctl", "systemd"), limits);
+      Optional<FilePath> project = Optional.of(spec.project().root());
+      ask(
+          RequiredProgram.find(spec.host(), "busctl", project)
+              .filter(program -> !spec.files().rules().mayWrite(program.parent()).allowed()),
+          limits);
     }
   }
 
   /** The same where there is no policy, but perhaps a project. */
   public void begin(HostEnvironment host, Optional<FilePath> project, List<Limit> limits) {
     if (needsSystemd(limits)) {
-      ask(
-          () ->
-              RequiredProgram.find(host, "busctl", project)
-                  .orElseThrow(() -> RequiredProgram.missing("busctl", "systemd")),
-          limits);
+      ask(RequiredProgram.find(host, "busctl", project), limits);
     }
   }
 
@@ -88,7 +86,7 @@ public final class CgroupLimiter {
     return needsCgroup && Stat.isFolder(BOOTED);
   }
 
-  private void ask(Supplier<FilePath> busctl, List<Limit> limits) {
+  private void ask(Optional<FilePath> busctl, List<Limit> limits) {
     List<String> controllers =
         limits.stream()
             .filter(limit -> limit.kind() != Limit.Kind.TIMEOUT)
@@ -100,10 +98,14 @@ public final class CgroupLimiter {
             task -> Thread.ofPlatform().daemon().name("berm-systemd").start(task));
   }
 
-  private Subtree obtain(Supplier<FilePath> busctl, List<String> controllers) {
+  private Subtree obtain(Optional<FilePath> busctl, List<String> controllers) {
     Optional<SystemdUnit> unit = SystemdUnit.current();
     if (unit.isEmpty()) {
       return new Subtree.Unavailable(NO_CGROUP);
+    }
+    if (busctl.isEmpty()) {
+      return new Subtree.Unavailable(
+          "busctl is missing, or the sandbox may write its folder; install systemd's, or grant less");
     }
     List<Integer> pids = new ArrayList<>(List.of(mountHelper));
     ProcessHandle.of(parentOfInit).stream()
@@ -113,11 +115,7 @@ public final class CgroupLimiter {
       return new Subtree.Unavailable(
           "/proc hides the sandbox's first process; mount it without hidepid");
     }
-    try {
-      return new Delegation(unit.get(), busctl.get()).obtain(controllers, pids);
-    } catch (BermException e) {
-      return new Subtree.Unavailable(String.valueOf(e.getMessage()));
-    }
+    return new Delegation(unit.get(), busctl.get()).obtain(controllers, pids);
   }
 
   /** Throws if the limit cannot be enforced at all. */

@@ -25,11 +25,12 @@ record SystemdUnit(FilePath top, FilePath manager, FilePath folder, FilePath lea
 
   /** Empty unless systemd manages cgroup v2, and knows Berm's processes by the same ids. */
   static Optional<SystemdUnit> current() {
+    String pid = Integer.toString(CurrentProcess.pid());
     // hidepid hides process 1 from the user, and a container's systemd has another namespace.
     boolean sameIds =
-        NoFollowFiles.readLink(FilePath.of("/proc/" + CurrentProcess.pid() + "/ns/pid"))
-                .equals(FIRST_PID_NAMESPACE)
-            || OsText.ofFile(FilePath.of("/proc/1/comm")).equals("systemd\n");
+        NoFollowFiles.readLink(FilePath.of("/proc/self")).equals(Optional.of(pid))
+            && (NoFollowFiles.readLink(FilePath.of("/proc/self/ns/pid")).equals(FIRST_PID_NAMESPACE)
+                || OsText.ofFile(FilePath.of("/proc/1/comm")).equals("systemd\n"));
     return sameIds && Stat.exists(MOUNT.child("cgroup.controllers"))
         ? cgroupOf(CurrentProcess.pid()).flatMap(leaf -> containing(leaf, MOUNT))
         : Optional.empty();
