@@ -17,6 +17,7 @@ from figures import medians, table, verdict
 from sandboxes import Bench, Command
 
 IMAGE = "localhost/berm-bench"
+OWN_CGROUP = ["unshare", "--mount", "--cgroup", str(Path(__file__).with_name("own-cgroup"))]
 
 
 def set_up_engines(bench: Bench) -> "subprocess.Popen[str]":
@@ -68,6 +69,25 @@ def start_sshd(bench: Bench) -> "subprocess.Popen[str]":
     while server.poll() is None and not (folder / "pid").exists():
         time.sleep(0.05)
     return server
+
+
+def system_engines(bench: Bench) -> dict[str, Command]:
+    """The bare engines, which need root, and unpacks the folder that they run on."""
+    if os.getuid() != 0:
+        return {}
+    bench.env["PATH"] += f":{bench.work}/system-engines/bin"
+    root = bench.work / "rootfs"
+    for name in ("dev", "proc", "sys"):
+        (root / name).mkdir(parents=True)
+    bench.run(["tar", "-xf", bench.work / "image.tar"], root)
+    nspawn = "--quiet --register=no --keep-unit --pipe --private-network --resolv-conf=off"
+    lxc = [f"rootfs.path={root}", "net.0.type=empty", "console.path=none", "mount.auto=proc sys"]
+    return {
+        "nspawn": ["env", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1", "systemd-nspawn", "-D", root]
+        + [*nspawn.split(), "/bin/true"],
+        "lxc": ["lxc-start", "-F", "-n", "bare", "-P", "/run", "-f", "/dev/null"]
+        + [*(f"--define=lxc.{setting}" for setting in lxc), "--", "/bin/true"],
+    }
 
 
 def bare_e2b(bench: Bench) -> None:
@@ -156,6 +176,12 @@ def report(bench: Bench) -> None:
         target = ["--target", "bench"] if name == "ssh" else []
         command = [*bench.berm("--backend", name, *image, *target), "true"]
         cases[name] = partial(bench.run, command, folder)
+    system = system_engines(bench)
+    for name, bare in system.items():
+        command = [*bench.berm("--backend", name, "--rootfs", f"{bench.work}/rootfs"), "true"]
+        cases[name] = partial(bench.run, [*OWN_CGROUP, *command], folder)
+        cases[f"bare {name}"] = partial(bench.run, [*OWN_CGROUP, *bare], folder)
+        cases["own cgroup"] = partial(bench.run, [*OWN_CGROUP, "true"], folder)
 
     def measure(case: Callable[[], object]) -> float:
         time.sleep(0.5)  # an engine goes on removing its container after Berm has exited
@@ -169,8 +195,9 @@ def report(bench: Bench) -> None:
     server.terminate()
     server.wait()  # a later suite needs its port
     rows = []
-    for name in names:
-        own, bare_time = found[name], found[f"bare {name}"]
+    for name in [*names, *system]:
+        shared = found["own cgroup"] if name in system else 0
+        own, bare_time = found[name] - shared, found[f"bare {name}"] - shared
         added, allowed = own - bare_time, max(found["bubblewrap"], bare_time / 10)
         judged = verdict(f"{added:.0f}", f"at most {allowed:.0f}", added <= allowed)
         rows.append([f"`{name}`", f"{own:.0f}", f"{bare_time:.0f}", *judged])

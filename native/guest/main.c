@@ -4,6 +4,7 @@
 //   berm-guest guest [USER GROUP]   Rootless gVisor can start a guest only as user 0, who owns the
 //                                   user's files there. Given ids, it takes them in a user
 //                                   namespace.
+//   berm-guest system WORD...       under systemd-nspawn or LXC; see system_container.h
 //   berm-guest pod PORT             in a Kubernetes pod, whose supervisor listens on localhost
 //   berm-guest activate SOCKET COMMAND...   as a command in a virtual machine; see activation.h
 //   berm-guest copy FOLDER DIRECTION RUN    on a remote machine, outside the sandbox; see copy.h
@@ -28,6 +29,7 @@
 #include "relay.h"
 #include "request/request.h"
 #include "requests.h"
+#include "system_container.h"
 #include "user_namespace.h"
 
 #include <signal.h>
@@ -137,6 +139,13 @@ int main(int argc, char **argv) {
   }
   if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
     return run(argv[2], argv[argc - 1], false);
+  }
+  if (argc > 5 && strcmp(argv[1], "system") == 0 && getpid() == 1) {
+    if (!enter_system_container(argv + 2)) {
+      perror("berm-guest: give up root in the container");
+      return 125;
+    }
+    return run(NULL, NULL, false);
   }
   if (argc > 3 && strcmp(argv[1], "activate") == 0) {
     activate_on_connection(argv[2], argv + 3);

@@ -126,7 +126,8 @@ abstract class Conformance extends BackendFixture {
 
   /** Whether a run without a gate writes in place, with a checkpoint, and not under a layer. */
   private boolean usesCheckpoint() {
-    return isGap(JOURNAL) && Set.of("seatbelt", "podman", "docker").contains(backend());
+    return isGap(JOURNAL)
+        && Set.of("seatbelt", "podman", "docker", "nspawn", "lxc").contains(backend());
   }
 
   /** Whether the sandbox has a copy of the files, and so sees none that is saved later. */

@@ -31,6 +31,11 @@ public interface Backend {
     return false;
   }
 
+  /** Whether its engine runs as root. Under sudo, the rest of Berm then acts as sudo's caller. */
+  default boolean needsRoot() {
+    return false;
+  }
+
   /** A backend without mounts adapts its plan with {@code InPlaceLayout}. */
   default boolean hasMounts() {
     return true;

@@ -27,6 +27,15 @@ public final class ProcessSettings {
     }
   }
 
+  /** The limit on descriptors, as SOFT:HARD. */
+  public static String descriptorLimit() {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block limit = memory.block(16);
+      Libc.GETRLIMIT.attempt(7 /* RLIMIT_NOFILE */, limit.address());
+      return limit.bytes().getLong(0) + ":" + limit.bytes().getLong(8);
+    }
+  }
+
   /** Call this after starting the sandbox, which should inherit the user's own limit. */
   public static void raiseDescriptorLimit() {
     try (NativeMemory memory = new NativeMemory()) {

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 
 /**
  * The surroundings that Berm was started in.
@@ -83,6 +84,11 @@ public record HostEnvironment(
       program.add(folder.resolve(path));
     }
     return of(variables, folder, program);
+  }
+
+  /** From now on, {@link #current} has these NAME=VALUE in place of the environment's own. */
+  static void override(List<String> entries) {
+    ENVIRON.updateAndGet(read -> Stream.concat(entries.stream(), read.stream()).toList());
   }
 
   /** For a library: the JDK and the jars, from which classes are loaded as late as possible. */

@@ -1,15 +1,20 @@
 package dev.berm.cli.command;
 
 import dev.berm.BermException;
+import dev.berm.backend.Backend;
 import dev.berm.config.DidYouMean;
+import dev.berm.config.PolicyKey;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.Backends;
 import dev.berm.session.CrashRecovery;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import dev.berm.state.Sudo;
 import dev.berm.workspace.journal.RunLookup;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BiFunction;
 
 /** Every command, and its help. */
@@ -94,6 +99,11 @@ public final class Subcommands {
     Declaration command = named(name);
     Arguments arguments =
         new Arguments(name, command.options, TAKE_A_COMMAND.contains(name), words);
+    Optional<String> backend = arguments.value(Option.of(PolicyKey.BACKEND));
+    if (backend.isPresent()
+        && Backends.named(backend.get()).filter(Backend::needsRoot).isPresent()) {
+      Sudo.becomeCaller(arguments.project());
+    }
     return arguments.wantsHelp()
         ? printHelp(name, console)
         : command.factory.apply(arguments, console).run();

@@ -34,6 +34,7 @@ public enum Libc {
   GETRLIMIT,
   GETSOCKNAME,
   GETSOCKOPT,
+  INITGROUPS,
   INOTIFY_ADD_WATCH,
   INOTIFY_INIT1,
   IOCTL,
@@ -57,6 +58,8 @@ public enum Libc {
   PRCTL,
   RAISE,
   RENAMEAT2,
+  SETRESGID,
+  SETRESUID,
   SETRLIMIT,
   SETSID,
   SETSOCKOPT,
@@ -90,7 +93,6 @@ public enum Libc {
   SENDMSG(true),
   SENDTO(true),
   SPLICE(true),
-
   SYSCALL(true),
   WRITE(true);
 

@@ -28,6 +28,11 @@ public final class BindMounts implements AutoCloseable {
   /** One mount for the engine to make. */
   public sealed interface Entry {
     FilePath target();
+
+    /** Whether its mount point must be a folder. */
+    default boolean isFolder() {
+      return !(this instanceof Bind bind) || Stat.isFolder(bind.source());
+    }
   }
 
   /** A recursive bind mount of a file or folder outside. */

@@ -1,0 +1,134 @@
+package dev.berm.backend.system;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.RequiredProgram;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.bind.BindEngine;
+import dev.berm.backend.bind.BindMounts;
+import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestLaunch;
+import dev.berm.core.linux.AppliedLimit;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.linux.Mounter;
+import dev.berm.core.os.ChildProcess;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Limit;
+import dev.berm.os.RootThread;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Starts one container through start.sh, and holds it to the limits. */
+final class SystemContainer implements BindEngine {
+  private static final String ENGINE_PATH =
+      "PATH=/usr/sbin:/usr/bin:/sbin:/bin:/run/current-system/sw/bin";
+  private static final String COMMAND_PATH =
+      "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+  private final SandboxSpec spec;
+  private final SystemEngine engine;
+  private final FilePath program;
+  private final FilePath system;
+  private @Nullable EngineScript script;
+
+  SystemContainer(SandboxSpec spec, SystemEngine engine, FilePath program, FilePath system) {
+    this.spec = spec;
+    this.engine = engine;
+    this.program = program;
+    this.system = system;
+  }
+
+  @Override
+  public String name() {
+    return program.name();
+  }
+
+  @Override
+  public Guest start(GuestLaunch launch, BindMounts binds) throws IOException {
+    List<BindMounts.Entry> mounts = new ArrayList<>(binds.entries());
+    mounts.addAll(kernelReportMasks());
+    mounts.sort(Comparator.comparing(BindMounts.Entry::target));
+    FilePath files = launch.folder().child("engine");
+    RootLayers.make(files, system, mounts, spec.files().rules());
+
+    String name = "berm-" + launch.folder().name();
+    List<String> command = new ArrayList<>();
+    command.addAll(
+        List.of(RequiredProgram.require(spec, "unshare", "util-linux").toString(), "--mount"));
+    command.addAll(
+        List.of(
+            "/bin/sh",
+            "-c",
+            DataFile.text(SystemContainer.class, "start.sh").orElseThrow(),
+            "berm"));
+    Stream.of(name, engine.runtimeFolder(), files, system, program)
+        .forEach(word -> command.add(word.toString()));
+    command.addAll(engine.options(name, mounts, files));
+    command.addAll(List.of("--", Guest.INIT.toString(), "system", HostEnvironment.machineName()));
+    command.addAll(identity());
+    List<String> variables = new ArrayList<>(engine.variables());
+    variables.add(ENGINE_PATH);
+    ChildProcess process =
+        RootThread.call(() -> ChildProcess.start(command, variables, launch.streams()));
+    script = new EngineScript(process, binds);
+    launch.setEngine(script);
+    return launch.awaitInit(name(), "it needs Linux 5.12, overlayfs and cgroup v2");
+  }
+
+  /** Only user 0 can read these, and it needs no capability for that. */
+  private static List<BindMounts.Bind> kernelReportMasks() {
+    return Mounter.KERNEL_REPORTS.stream()
+        .map(FilePath.of("/proc")::child)
+        .filter(path -> CurrentProcess.uid() == 0 && Stat.exists(path))
+        .map(path -> new BindMounts.Bind(FilePath.of("/dev/null"), path, false))
+        .toList();
+  }
+
+  /** This process's umask and ids, as system_container.h takes them. */
+  private static List<String> identity() {
+    List<String> words = new ArrayList<>(status("Umask:"));
+    words.add(Integer.toUnsignedString(CurrentProcess.uid()));
+    words.add(Integer.toUnsignedString(CurrentProcess.gid()));
+    words.addAll(status("Groups:"));
+    return words;
+  }
+
+  private static List<String> status(String label) {
+    return OsText.ofFile(FilePath.of("/proc/self/status"))
+        .lines()
+        .filter(line -> line.startsWith(label))
+        .flatMap(line -> Stream.of(line.split("\\s+", 0)).skip(1))
+        .toList();
+  }
+
+  @Override
+  public SandboxHandle toSandbox(Guest guest, Plan plan, Landlock landlock) throws IOException {
+    EnforcementReport report = spec.enforcement();
+    report.describe(
+        "a container of %s on %s with no network, seccomp filter, no capabilities"
+            .formatted(name(), system),
+        landlock.abi());
+    report.note(
+        "the system and the tools are the container's, and your package caches are not shared");
+    Map<Limit, AppliedLimit> exact =
+        RootThread.call(() -> requireNonNull(script).limit(spec, guest));
+    return guest.toSandbox(
+        plan.with(Map.of("PATH", COMMAND_PATH)),
+        landlock,
+        limit -> Optional.ofNullable(exact.get(limit)));
+  }
+}
