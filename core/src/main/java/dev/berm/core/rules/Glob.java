@@ -119,6 +119,12 @@ public final class Glob {
     return -1;
   }
 
+  /** The index of the bracket that closes a set such as [a-z], or -1 if none starts here. */
+  public static int endOfSet(String pattern, int at) {
+    boolean negated = pattern.startsWith("[!", at) || pattern.startsWith("[^", at);
+    return pattern.charAt(at) == '[' ? pattern.indexOf(']', at + (negated ? 3 : 2)) : -1;
+  }
+
   public String lastPart() {
     return parts.getLast();
   }

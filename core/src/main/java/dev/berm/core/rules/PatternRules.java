@@ -49,6 +49,20 @@ public final class PatternRules {
     return both;
   }
 
+  /** The entries that are exempt in each folder that a pattern matches. "*" stands for all. */
+  public List<String> exemptNames(Entry entry) {
+    List<String> names = new ArrayList<>();
+    for (Glob exemption : exemptions()) {
+      if (entry.rule.isDefaultProtection()
+          && entry.glob.startsAtAnyDepth()
+          && exemption.base().equals(entry.glob.base())
+          && String.join("/", exemption.leadingParts()).equals(entry.glob.tail())) {
+        names.add(exemption.lastPart());
+      }
+    }
+    return names;
+  }
+
   public boolean isGenerated(FilePath folder) {
     return Glob.anyMatches(generated, folder);
   }

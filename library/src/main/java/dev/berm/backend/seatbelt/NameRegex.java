@@ -40,7 +40,7 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
                 .thenComparing(Scope::linksOnly));
     for (PatternRules.Entry wildcard : rules.patterns().all) {
       if (wildcard.rule().effect() == FileRule.Effect.PROTECT) {
-        add(wildcard, rules.patterns().exemptions(), lifted, scopes);
+        add(wildcard, rules.patterns().exemptNames(wildcard), lifted, scopes);
       }
     }
     List<FilePath> open = new ArrayList<>(lifted);
@@ -62,18 +62,14 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
 
   private static void add(
       PatternRules.Entry wildcard,
-      List<Glob> exemptions,
+      List<String> exempt,
       List<FilePath> lifted,
       Map<Scope, Set<String>> scopes) {
     Glob glob = wildcard.glob();
     boolean isDefault = wildcard.rule().isDefaultProtection();
-    Set<String> exempt = new TreeSet<>();
-    for (Glob exemption : isDefault ? exemptions : List.<Glob>of()) {
-      if (exemption.leadingParts().equals(List.of(glob.tail()))) {
-        exempt.add(exemption.lastPart());
-      }
-    }
-    String end = exempt.isEmpty() ? "(/|$)" : "(/?$|/" + Regexes.nameOtherThan(exempt) + "(/|$))";
+    String others =
+        exempt.contains("*") ? "" : "|/" + Regexes.nameOtherThan(new TreeSet<>(exempt)) + "(/|$)";
+    String end = exempt.isEmpty() ? "(/|$)" : "(/?$" + others + ")";
     String folders =
         glob.startsAtAnyDepth() ? "(" + Regexes.nameOtherThan(glob.skipped()) + "/)*" : "";
 

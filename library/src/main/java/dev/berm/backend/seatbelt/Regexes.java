@@ -1,6 +1,7 @@
 package dev.berm.backend.seatbelt;
 
 import dev.berm.core.os.OsText;
+import dev.berm.core.rules.Glob;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -42,12 +43,11 @@ final class Regexes {
     StringBuilder out = new StringBuilder();
     for (int i = 0; i < pattern.length(); i++) {
       char c = pattern.charAt(i);
-      boolean negated = pattern.startsWith("[!", i) || pattern.startsWith("[^", i);
-      int first = i + (negated ? 2 : 1);
-      int close = c == '[' ? pattern.indexOf(']', first + 1) : -1;
+      int close = Glob.endOfSet(pattern, i);
       if (close >= 0) {
+        boolean negated = "!^".indexOf(pattern.charAt(i + 1)) >= 0;
         // Dialects differ on punctuation in brackets, so such a set stands for any character.
-        String set = pattern.substring(first, close);
+        String set = pattern.substring(i + (negated ? 2 : 1), close);
         boolean plain = set.matches("(a-z|A-Z|0-9|\\w)+");
         out.append(plain ? (negated ? "[^/" : "[") + set + "]" : "[^/]");
         i = close;

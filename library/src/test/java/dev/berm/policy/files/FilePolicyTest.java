@@ -289,7 +289,7 @@ class FilePolicyTest {
     String[] names =
         (".claude .claude worktrees worktrees worktree worktrees2 scheduled_tasks.lock .github hooks"
                 + " node_modules node_module site-packages site- _deps .idea a a .VSCode .vscodes"
-                + " x.code-workspace mise config.a.toml k.pem k.9em b1 11 .envrc Xenvrc")
+                + " x.code-workspace mise config.a.toml k.pem k.9em b1 11 .envrc Xenvrc .jj repo")
             .split(" ", -1);
     Random random = new Random(1);
     int denials = 0;
