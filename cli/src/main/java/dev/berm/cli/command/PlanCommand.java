@@ -2,7 +2,9 @@ package dev.berm.cli.command;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berm.BermException;
 import dev.berm.core.os.CurrentProcess;
+import dev.berm.policy.apparmor.AppArmorRules;
 import dev.berm.session.Backends;
 import dev.berm.session.PlanReport;
 import dev.berm.session.ResolvedPolicy;
@@ -19,12 +21,18 @@ import java.util.stream.Collectors;
 /** {@code berm plan}. It builds the sandbox and runs nothing in it, so that it reports facts. */
 record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
     implements Subcommand {
-  static final List<Option> OPTIONS = Option.policyAnd(Option.JSON);
+  private static final Option APPARMOR_RULES = Option.toggle("--apparmor-rules");
+
+  static final List<Option> OPTIONS = Option.policyAnd(Option.JSON, APPARMOR_RULES);
 
   @Override
   public int run() {
     Map<String, Object> plan = Json.object("version", 1);
     ResolvedPolicy resolved = ResolvedPolicy.of(host, arguments.request(arguments.words()));
+    if (arguments.has(APPARMOR_RULES)) {
+      printAppArmorRules(resolved);
+      return 0;
+    }
     Backends.requireSupport(resolved, false);
     PlanReport report = Session.dryRun(resolved, "0-plan-" + CurrentProcess.pid());
     report.requireLimits();
@@ -35,6 +43,17 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
       print(plan);
     }
     return 0;
+  }
+
+  /** Builds no sandbox, since the profile may be wanted where none can be built. */
+  private void printAppArmorRules(ResolvedPolicy resolved) {
+    if (arguments.has(Option.JSON)) {
+      throw new BermException("--apparmor-rules prints a profile, not JSON; leave out --json");
+    }
+    AppArmorRules.of(host, resolved.project().root(), resolved.policy()).forEach(console::print);
+    resolved.policy().files().warnings().forEach(warning -> console.say(warning.text()));
+    console.say(
+        "AppArmor cannot express all of the policy; the profile's first lines name the rest");
   }
 
   private void print(Map<String, Object> plan) {

@@ -24,7 +24,8 @@ import java.util.stream.Stream;
 /** The file rules that hold with no policy at all, mostly from the table files.txt. */
 public final class DefaultFileRules {
   /** Folders of other people's code, often huge. The default patterns do not look inside. */
-  static final Set<String> SKIPPED = Set.of(".git", "node_modules", "site-packages", "_deps");
+  public static final Set<String> SKIPPED =
+      Set.of(".git", "node_modules", "site-packages", "_deps");
 
   static final FileRule CREDENTIAL =
       new FileRule(FileRule.Effect.HIDE, RuleSource.builtIn("credentials are hidden"));
