@@ -87,19 +87,41 @@ bool can_read_memory(void) {
          0;
 }
 
+// Before Docker 23, the engine's seccomp filter denies process_vm_readv and process_vm_writev. The
+// kernel makes the same ptrace check for /proc/THREAD/mem.
+static int copy_by_proc(pid_t thread, uint64_t address, void *bytes, size_t size, int access) {
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/mem", thread);
+  SCOPED int memory = open(path, access | O_CLOEXEC);
+  if (memory < 0) {
+    return EPERM;
+  }
+  ssize_t copied = access == O_RDONLY ? pread(memory, bytes, size, (off_t)address)
+                                      : pwrite(memory, bytes, size, (off_t)address);
+  return copied == (ssize_t)size ? 0 : EFAULT;
+}
+
+static int copy_bytes(pid_t thread, uint64_t address, void *bytes, size_t size, int access) {
+  struct iovec here = {bytes, size}, there = {(void *)address, size};
+  ssize_t copied = access == O_RDONLY ? process_vm_readv(thread, &here, 1, &there, 1, 0)
+                                      : process_vm_writev(thread, &here, 1, &there, 1, 0);
+  if (copied < 0) {
+    return errno == EPERM ? copy_by_proc(thread, address, bytes, size, access) : errno;
+  }
+  return (size_t)copied == size ? 0 : EFAULT;
+}
+
+int read_thread_bytes(pid_t thread, uint64_t address, void *to, size_t size) {
+  return copy_bytes(thread, address, to, size, O_RDONLY);
+}
+
 int read_caller_bytes(const struct call *call, uint64_t address, void *to, size_t size) {
-  ssize_t copied = process_vm_readv(call->thread, &(struct iovec){to, size}, 1,
-                                    &(struct iovec){(void *)address, size}, 1, 0);
-  return copied < 0 ? errno : (size_t)copied != size ? EFAULT : is_pending(call) ? 0 : EINTR;
+  int error = read_thread_bytes(call->thread, address, to, size);
+  return error != 0 ? error : is_pending(call) ? 0 : EINTR;
 }
 
 int write_caller_bytes(const struct call *call, uint64_t address, const void *from, size_t size) {
-  if (!is_pending(call)) {
-    return EINTR;
-  }
-  ssize_t copied = process_vm_writev(call->thread, &(struct iovec){(void *)from, size}, 1,
-                                     &(struct iovec){(void *)address, size}, 1, 0);
-  return copied < 0 ? errno : (size_t)copied != size ? EFAULT : 0;
+  return is_pending(call) ? copy_bytes(call->thread, address, (void *)from, size, O_WRONLY) : EINTR;
 }
 
 // Reads page by page, because the page after the string may not be mapped.

@@ -47,6 +47,7 @@ bool return_number(const struct call *call, int number);
 bool can_read_memory(void);
 
 // These return zero or an errno.
+int read_thread_bytes(pid_t thread, uint64_t address, void *to, size_t size);
 int read_caller_bytes(const struct call *call, uint64_t address, void *to, size_t size);
 int read_caller_string(const struct call *call, uint64_t address, char *to, size_t size);
 int write_caller_bytes(const struct call *call, uint64_t address, const void *from, size_t size);

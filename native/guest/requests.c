@@ -1,6 +1,7 @@
 #include "requests.h"
 
 #include "common/fd.h"
+#include "common/seccomp_notify.h"
 #include "gate/gate.h"
 #include "init/confine.h"
 #include "init/intercept.h"
@@ -15,7 +16,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
@@ -63,7 +63,7 @@ static void try_stat(struct message *request) {
   answer(check(fstatat(AT_FDCWD, "/", &status, AT_NO_AUTOMOUNT), "inspect a file"));
 }
 
-// A child stands in for a command, since Yama or the engine's filter may forbid reading another's
+// A child stands in for a command, since Yama or an AppArmor profile may forbid reading another's
 // memory.
 static bool try_child(void) {
   static char sample;
@@ -79,8 +79,8 @@ static bool try_child(void) {
     errno = WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
     return check(-1, "make a seccomp listener");
   }
-  struct iovec byte = {&sample, 1};
-  bool ok = check(process_vm_readv(child, &byte, 1, &byte, 1, 0), "read a command's memory");
+  errno = read_thread_bytes(child, (uintptr_t)&sample, &sample, 1);
+  bool ok = check(errno == 0 ? 0 : -1, "read a command's memory");
   kill(child, SIGKILL);
   waitpid(child, NULL, 0);
   return ok;

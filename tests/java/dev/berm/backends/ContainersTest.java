@@ -137,7 +137,7 @@ class ContainersTest {
       assertThat(unconfined("cp -a ~/project/. .; " + script).ok().lines()).hasSize(6);
       folder = project;
       Map<String, String> causes =
-          Map.of("landlock_create_ruleset", "no Landlock", "process_vm_readv", "command's memory");
+          Map.of("landlock_create_ruleset", "no Landlock", "openat2", "call openat2");
       for (String call : causes.keySet()) {
         refuseInContainers(call);
         CommandResult run = confined(script, podman);
@@ -150,18 +150,18 @@ class ContainersTest {
       confined("true", podman).isRefused("no write gate", path("absent").toString());
     }
 
-    /** As Docker's own filter does. */
+    /** As the filter of Docker 20.10 does. */
     @Test
-    void theAgentIsToldOfAHeldFileWhereTheEngineRefusesToLendDescriptors() throws Exception {
+    void theAgentIsToldOfAHeldFileWhereTheEngineRefusesCallsOnOtherProcesses() throws Exception {
       Engines.podman(this);
-      refuseInContainers("pidfd_getfd");
+      refuseInContainers("pidfd_getfd", "process_vm_readv", "process_vm_writev");
       String script = "python3 -c 'open(\".mcp.json\", \"w\").write(\"{}\")' 2>&1 | cat";
       assertThat(confined(script, podman).ok()).contains(".mcp.json is held");
       assertThat(path(".mcp.json")).doesNotExist();
     }
 
-    /** Gives the test's engine a seccomp profile that fails one system call. */
-    private void refuseInContainers(String call) throws Exception {
+    /** Gives the test's engine a seccomp profile that fails some system calls. */
+    private void refuseInContainers(String... calls) throws Exception {
       Path profile =
           write(
               base + "/seccomp.json",
@@ -169,7 +169,7 @@ class ContainersTest {
               {"defaultAction": "SCMP_ACT_ALLOW",
                "syscalls": [{"names": ["%s"], "action": "SCMP_ACT_ERRNO"}]}
               """
-                  .formatted(call));
+                  .formatted(String.join("\", \"", calls)));
       String settings =
           read(env.get("CONTAINERS_CONF"))
               .replaceFirst("seccomp_profile.*\n", "")
