@@ -28,11 +28,16 @@ public final class EngineLimits {
             options.addAll(
                 List.of("--memory=" + limit.amount(), "--memory-swap=" + limit.amount()));
         case PIDS -> options.add("--pids-limit=" + (limit.amount() + OWN_THREADS));
-        case CPUS -> options.add("--cpus=" + limit.written());
+        case CPUS -> options.add("--cpus=" + cpus(limit));
         default -> {}
       }
     }
     return options;
+  }
+
+  /** dockerd refuses a limit of more CPUs than the machine has. */
+  private static double cpus(Limit limit) {
+    return Math.min(limit.amount() / 1000.0, Runtime.getRuntime().availableProcessors());
   }
 
   /** Reads the container's cgroup from inside, in either version. */
