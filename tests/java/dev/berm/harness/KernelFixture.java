@@ -62,7 +62,7 @@ public abstract class KernelFixture {
 
   static List<User> users(TestInfo test) {
     OneUser one = test.getTestClass().orElseThrow().getAnnotation(OneUser.class);
-    if (User.ON_MAC) {
+    if (User.ON_MAC || (one == null && System.getenv("BERM_TEST_UNPRIVILEGED") != null)) {
       return List.of(User.UNPRIVILEGED);
     }
     return one == null || (!one.always() && FULL) ? List.of(User.values()) : List.of(one.value());

@@ -14,6 +14,7 @@ class OldKernel extends KernelFixture {
   void theDefaultBackendConformsAndTheJournalUsesReflinks() throws Exception {
     String script =
         """
+        uname -r | grep -F 6.1.
         (cd $(mktemp -d) && ! HOME=$(mktemp -d) berm run --containers -- true 2>$SHARED/refusal)
         modprobe -a fuse loop tun
         """;
