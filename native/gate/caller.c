@@ -4,9 +4,11 @@
 #include "gate.h"
 #include "lock.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/xattr.h>
 
 enum { PAUSE_MICROSECONDS = 1000, RESTART_IF_ASKED = 512 /* the kernel's ERESTARTSYS */ };
 
@@ -39,7 +41,24 @@ static int open_of_caller(const struct call *call, const char *name, int flags) 
   return fd < 0 ? -errno : fd;
 }
 
-int copy_caller_umask(const struct call *call) {
+// The process's umask before the gate cleared it, or -1 if threads have their own.
+static int shared_umask = -1;
+
+void detect_shared_umask(void) {
+  if (unshare(CLONE_FS) < 0) {
+    shared_umask = (int)umask(0);
+  }
+}
+
+bool unshare_umask(void) { return shared_umask >= 0 || unshare(CLONE_FS) == 0; }
+
+void restore_umask(void) {
+  if (shared_umask >= 0) {
+    umask((mode_t)shared_umask);
+  }
+}
+
+int apply_caller_umask(const struct call *call, int folder, uint64_t *mode) {
   char text[160]; // the field follows the program's name, in which a line break is escaped
   ssize_t length =
       caller.thread == call->thread ? pread(caller.status, text, sizeof text - 1, 0) : -1;
@@ -54,7 +73,12 @@ int copy_caller_umask(const struct call *call) {
   if (field == NULL) {
     return EINTR;
   }
-  umask((mode_t)strtol(field + strlen("\nUmask:"), NULL, 8));
+  mode_t mask = (mode_t)strtol(field + strlen("\nUmask:"), NULL, 8);
+  if (shared_umask < 0) {
+    umask(mask);
+  } else if (getxattr(fd_path(folder).text, "system.posix_acl_default", NULL, 0) <= 0) {
+    *mode &= ~(uint64_t)mask; // the kernel ignores the umask under a default ACL
+  }
   return 0;
 }
 

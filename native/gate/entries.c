@@ -75,7 +75,7 @@ static int make_change_of_entry(struct file_call *request) {
   struct place *place = &request->target.place;
   struct entry_name name = entry_name(place);
   bool has_mode = request->operation == MAKE_FOLDER || request->operation == MAKE_NODE;
-  int error = has_mode ? copy_caller_umask(request->call) : 0;
+  int error = has_mode ? apply_caller_umask(request->call, place->folder, request->value) : 0;
   if (error != 0) {
     return error;
   }

@@ -17,7 +17,6 @@
 
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -133,7 +132,7 @@ static bool serve_request(void) {
 
 static void *serve_source(void *argument) {
   struct source *source = leading = argument;
-  bool open = unshare(CLONE_FS) == 0; // each thread takes on its caller's umask
+  bool open = unshare_umask();
   while (open && leading != NULL) {
     open = source->listener < 0 ? serve_request() : serve_listener(source->listener);
   }
@@ -189,6 +188,7 @@ void start_gate(struct message *request) {
   uint64_t rights = number(request->word[1]);
   listens = strcmp(request->word[2], "own") == 0;
   detect_interruptible_calls();
+  detect_shared_umask();
   receive_notices_end = is_kernel_at_least(6, 11);
   bool ok = check(supervisor, "reach the supervisor") && connect_supervisor(supervisor) &&
             (rights == 0 || make_ruleset(rights)) && check(open_fd_folder(), "open /proc") &&

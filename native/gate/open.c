@@ -105,7 +105,8 @@ static int open_old(struct file_call *request) {
 
 static int create(struct file_call *request, bool named) {
   const struct place *place = &request->target.place;
-  int error = copy_caller_umask(request->call);
+  int error =
+      apply_caller_umask(request->call, named ? place->folder : place->file, request->value);
   if (error == 0) {
     error = named ? record_entry_change(request, open_new) : open_unnamed(request);
   }

@@ -216,7 +216,7 @@ int handle_staged_call(struct file_call *request) {
 }
 
 int stage_open(struct file_call *request, struct answer *version) {
-  int error = count == MAX_STAGED ? ENFILE : copy_caller_umask(request->call);
+  int error = count == MAX_STAGED ? ENFILE : apply_caller_umask(request->call, -1, request->value);
   if (error != 0) {
     return error;
   }

@@ -4,6 +4,7 @@
 #include "common/process_tree.h"
 #include "common/seccomp_notify.h"
 #include "confine.h"
+#include "gate/caller.h"
 #include "gate/gate.h"
 
 #include <linux/seccomp.h>
@@ -39,6 +40,7 @@ bool will_intercept(void) { return filter.len > 0; }
 
 bool begin_interception(void) {
   drop_thread_allowance(has_gate());
+  restore_umask();
   if (!will_intercept()) {
     return true;
   }

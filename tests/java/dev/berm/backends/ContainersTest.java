@@ -150,13 +150,19 @@ class ContainersTest {
       confined("true", podman).isRefused("no write gate", path("absent").toString());
     }
 
-    /** As the filter of Docker 20.10 does. */
+    /** Docker's refuses unshare and pidfd_getfd, and before version 23 the other two as well. */
     @Test
-    void theAgentIsToldOfAHeldFileWhereTheEngineRefusesCallsOnOtherProcesses() throws Exception {
+    void theGateWorksUnderAFilterLikeDockers() throws Exception {
       Engines.podman(this);
-      refuseInContainers("pidfd_getfd", "process_vm_readv", "process_vm_writev");
-      String script = "python3 -c 'open(\".mcp.json\", \"w\").write(\"{}\")' 2>&1 | cat";
-      assertThat(confined(script, podman).ok()).contains(".mcp.json is held");
+      refuseInContainers("unshare", "pidfd_getfd", "process_vm_readv", "process_vm_writev");
+      Files.copy(TOOLS.resolve("random-calls"), path("random-calls"));
+      String calls = "umask; (cd $(mktemp -dp .) && ../random-calls 1 10)";
+      String plain = user == User.ROOT ? "setpriv --bounding-set=-all --inh-caps=-all " : "";
+      String control = unconfined(plain + "sh -c '" + calls + "'").ok();
+      String held = "; python3 -c 'open(\".mcp.json\", \"w\").write(\"{}\")' 2>&1 | cat";
+      assertThat(confined(calls + held, podman).ok())
+          .startsWith(control)
+          .contains("umask was", ".mcp.json is held");
       assertThat(path(".mcp.json")).doesNotExist();
     }
 
