@@ -207,6 +207,20 @@ need_registry() (
   echo "$folder"
 )
 
+# Builds the tests' ARM64 machine into the cache, once for each version of its script, and prints the folder.
+need_arm64_machine() (
+  need_for_all qemu-system-aarch64 qemu-system-arm mmdebstrap mmdebstrap mke2fs e2fsprogs cpio cpio xz xz-utils
+  folder=$cache/arm64/$(sha256sum <"$source/tests/sh/arm64-machine" | cut -c1-16)
+  mkdir -p "$folder" && exec 9>"$folder/lock" && flock 9 || exit 125
+  if [ ! -e "$folder/built" ]; then
+    consent "unpack Debian's packages for ARM64 into $folder"
+    as_root "$source/tests/sh/arm64-machine" "$folder" >&2 ||
+      fail "cannot build the ARM64 machine; check apt's settings and the network, then try again"
+    touch "$folder/built"
+  fi
+  echo "$folder"
+)
+
 # Installs what tests/sh/cluster needs, and prints the folder of Kubernetes' programs.
 need_cluster() {
   if [ ! -x /usr/bin/containerd ]; then
