@@ -154,6 +154,9 @@ static int read_flags(int number, const struct form *form, struct file_call *req
   case TRUNCATE:
     return (int64_t)request->value[0] < 0 ? EINVAL : 0;
   default: {
+    if (number == NR_FCHMODAT2 && syscall(NR_FCHMODAT2, -1, "", 0, 0) < 0 && errno == ENOSYS) {
+      return ENOSYS; // before Linux 6.6
+    }
     if (flags & AT_SYMLINK_NOFOLLOW) {
       request->target.lookup = NO_FOLLOW;
     }
