@@ -19,7 +19,7 @@ class LastingContainers extends KernelFixture {
       mkdir -p /srv /etc/systemd/nspawn && echo secret >/srv/file
       printf '%s\\n' 'lxc.net.0.type = none' 'lxc.apparmor.profile = unconfined' \\
         'lxc.mount.entry = /srv srv none bind,create=dir' >/etc/lxc/default.conf
-      lxc-create -q -n box -t none --dir /var/lib/lxc/box/rootfs
+      lxc-create -q -n box -t /bin/true
       for root in /var/lib/lxc/box/rootfs /var/lib/machines/box; do
         mkdir -p $root && cp -a "$SHARED/root/." $root && (cd $root && mkdir usr proc sys dev tmp)
         printf '#!/bin/sh\\ncat /srv/file; exec sleep 900\\n' >$root/bin/own && chmod 755 $root/bin/own
@@ -27,7 +27,7 @@ class LastingContainers extends KernelFixture {
       printf '[Files]\\nBind=/srv\\n[Network]\\nPrivate=no\\n' >/etc/systemd/nspawn/box.nspawn
       lxc-start -F -n box -s lxc.console.path=none -- /bin/own >/tmp/lxc </dev/null &
       until [ -s /tmp/lxc ]; do kill -0 $!; sleep 1; done
-      systemd-nspawn -q -M box --pipe /bin/own >/tmp/nspawn </dev/null &
+      SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 systemd-nspawn -q -M box --pipe /bin/own >/tmp/nspawn </dev/null &
       until [ -s /tmp/nspawn ]; do kill -0 $!; sleep 1; done
       cat /tmp/lxc /tmp/nspawn
       """;
@@ -45,8 +45,8 @@ class LastingContainers extends KernelFixture {
       stat -c %u made-*
       while pgrep -f 'start[.]sh|mount[-]helper' >/dev/null; do sleep 1; done
       find /sys/fs/cgroup -name 'berm-*' ! -name '*.scope' ! -name '*.slice'
-      lxc-info -Hs box; machinectl show -P State box
-      lxc-stop -k box; machinectl kill -s KILL box; wait
+      lxc-info -Hsn box; machinectl show --value -p State box
+      lxc-stop -kn box; machinectl kill -s KILL box; wait
       """;
 
   @Test

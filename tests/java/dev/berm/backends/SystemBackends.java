@@ -32,7 +32,8 @@ class SystemBackends extends KernelFixture {
   /** Starts Berm as "sudo -E" does. */
   private RunningCommand sudo(String... arguments) throws Exception {
     ProcessBuilder builder =
-        new ProcessBuilder(Stream.concat(Stream.of(BERM), Stream.of(arguments)).toList());
+        new ProcessBuilder(
+            Stream.of(wrapper, List.of(BERM), List.of(arguments)).flatMap(List::stream).toList());
     Map<String, String> variables = builder.environment();
     variables.clear();
     variables.putAll(env);
@@ -105,6 +106,7 @@ class SystemBackends extends KernelFixture {
   @ParameterizedTest
   @ValueSource(strings = {"nspawn", "lxc"})
   void underSudoLimitsAreExactAndNothingOutlivesBerm(String backend) throws Exception {
+    sudo("doctor", "--backend", backend, "--rootfs", SHARED).finish().ok();
     sudo("up", "box", "--backend", backend, "--rootfs", SHARED).finish().ok();
     closing(() -> berm("down", "box"));
     assertThat(berm("exec", "box", "--", "id", "-u").ok()).isEqualTo("" + user.id);
@@ -136,6 +138,7 @@ class SystemBackends extends KernelFixture {
     String odd = " a:b,c\\040\t\"d' #\r\nlxc.net.0.type = none\n";
     Path root = Files.move(RootFolders.busybox(this), base.resolve("root" + odd));
     own(Files.createSymbolicLink(root.resolve("etc/resolv.conf"), Path.of("../run/absent")));
+    own(Files.createSymbolicLink(root.resolve("etc/machine-id"), Path.of("/etc/passwd")));
     write(root + "/etc/shadow", "made up");
     write(root + "/etc/shown", "shown");
     env.put("HOME", makeFolder(base.resolve("home" + odd)).toString());
@@ -195,5 +198,18 @@ class SystemBackends extends KernelFixture {
     run(backend, "--target", "../box", "true").isRefused("name of a container");
     run(backend, "--target", "box", "true", "--rootfs", SHARED).isRefused("leave one of them out");
     sudo("run", "--backend", backend, "true").finish().isRefused("--rootfs DIR or --target NAME");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"nspawn", "lxc"})
+  void withoutAGateTheContainerStartsAgainWithGitsFolderReadOnly(String backend) throws Exception {
+    commitAll();
+    without("landlock");
+    String script =
+        "for file in .git/commondir work; do (echo >>$file) 2>/dev/null && echo $file; done";
+    CommandResult run = run(backend, "--rootfs", SHARED, script);
+    assertThat(run.ok()).isEqualTo("work");
+    assertThat(run.err()).contains("no write gate");
+    assertThat(unconfined(script).ok()).isEqualTo(".git/commondir\nwork");
   }
 }

@@ -28,6 +28,7 @@ record DoctorCommand(HostEnvironment host, Arguments arguments, Console console)
           CONTAINERS,
           Option.of(PolicyKey.IMAGE),
           Option.of(PolicyKey.RUNTIME),
+          Option.of(PolicyKey.ROOTFS),
           Option.of(PolicyKey.TARGET));
 
   @Override

@@ -52,9 +52,13 @@ final class RootLayers {
     }
   }
 
-  /** A rule that hides /etc/shadow hides the system's too. Its /run is that of an earlier boot. */
+  /**
+   * A rule that hides /etc/shadow hides the system's too. Its /run is that of another boot.
+   * systemd-nspawn would open its machine-id as root, also if that is a link or a named pipe.
+   */
   private static List<FilePath> hidden(FilePath system, FileRules rules) {
-    List<FilePath> paths = new ArrayList<>(List.of(FilePath.of("/run")));
+    List<FilePath> paths =
+        new ArrayList<>(List.of(FilePath.of("/run"), FilePath.of("/etc/machine-id")));
     for (FilePath path : rules.paths()) {
       FileRule rule = rules.effectiveRule(path);
       FilePath outside = path.moved(FilePath.ROOT, system);
