@@ -6,6 +6,7 @@ import dev.berm.BermException;
 import dev.berm.api.Policy;
 import dev.berm.api.Sandbox;
 import dev.berm.backend.engine.ContainerEngine;
+import dev.berm.backend.system.SystemBackend;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -13,6 +14,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.session.Backends;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
@@ -101,6 +103,8 @@ public final class AotTraining {
     launch(IN_REPOSITORY + "--backend ssh --target berm.invalid -- cp file fetched");
 
     ContainerEngine.preload();
+    SystemBackend.preload();
+    List.of("nspawn", "lxc").forEach(Backends::named);
     TlsTraining.run(host);
     launch("run --review --trace --timeout 20s -- touch new");
     List.of("diff", "apply", "why read .env", "runs", "log", "--help").forEach(AotTraining::launch);

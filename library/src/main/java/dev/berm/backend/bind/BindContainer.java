@@ -27,6 +27,13 @@ import java.util.TreeMap;
 public final class BindContainer {
   private BindContainer() {}
 
+  /** For the start-up cache, whose training has no engine. */
+  public static void preload() {
+    for (Class<?> type : List.of(BindMounts.class, GateSocket.class)) {
+      var _ = type.getNestMembers(); // loads them
+    }
+  }
+
   /** Only a running container shows if it has Landlock. Without, it gets {@link FixedMounts}. */
   public static Capabilities capabilities(List<FilePath> programs) {
     return new Capabilities(WriteControl.GATE, programs, true, false, false);

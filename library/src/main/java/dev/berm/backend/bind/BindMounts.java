@@ -25,21 +25,24 @@ import java.util.Optional;
 
 /** A plan's mounts as an engine takes them, and the checks that show whether it applied them. */
 public final class BindMounts implements AutoCloseable {
-  /** One mount for the engine to make. */
-  public sealed interface Entry {
-    FilePath target();
+  /**
+   * One mount for the engine to make. It is no sealed type, since linking a pattern switch would
+   * slow each start.
+   *
+   * @param source what a recursive bind mount shows, or nothing for a tmpfs
+   * @param options a tmpfs's own, with commas between them
+   */
+  public record Entry(
+      Optional<FilePath> source, FilePath target, boolean writable, String options) {
+    public static Entry bind(FilePath source, FilePath target, boolean writable) {
+      return new Entry(Optional.of(source), target, writable, "");
+    }
 
     /** Whether its mount point must be a folder. */
-    default boolean isFolder() {
-      return !(this instanceof Bind bind) || Stat.isFolder(bind.source());
+    public boolean isFolder() {
+      return source.isEmpty() || Stat.isFolder(source.get());
     }
   }
-
-  /** A recursive bind mount of a file or folder outside. */
-  public record Bind(FilePath source, FilePath target, boolean writable) implements Entry {}
-
-  /** The options are tmpfs's own, with commas between them. */
-  public record Tmpfs(FilePath target, String options) implements Entry {}
 
   private final GuestLaunch launch;
   private final MountPointTracker tracker = new MountPointTracker();
@@ -85,7 +88,7 @@ public final class BindMounts implements AutoCloseable {
     Optional<FilePath> point = ownMountPoint(mount);
     if (mount.kind() == Mount.Kind.TEMPORARY) {
       String size = mount.source().isEmpty() ? "" : ",size=" + mount.source();
-      entries.add(new Tmpfs(path, "mode=1777" + size));
+      entries.add(new Entry(Optional.empty(), path, true, "mode=1777" + size));
     } else if (mount.kind() == Mount.Kind.LINK) {
       if (point.isPresent() && !Stat.exists(point.get())) {
         NoFollowDirs.makeLink(point.get(), mount.source());
@@ -167,7 +170,7 @@ public final class BindMounts implements AutoCloseable {
   }
 
   void bind(FilePath source, FilePath target, boolean writable) {
-    entries.add(new Bind(source, target, writable));
+    entries.add(Entry.bind(source, target, writable));
   }
 
   @Override

@@ -12,16 +12,11 @@ final class VolumeOptions {
   private VolumeOptions() {}
 
   static String of(BindMounts.Entry entry) {
-    return switch (entry) {
-      case BindMounts.Tmpfs(FilePath target, String options) ->
-          "--tmpfs=" + target + ":exec," + options;
-      case BindMounts.Bind(FilePath source, FilePath target, boolean writable) ->
-          "--mount=type=bind,"
-              + field("source", source)
-              + ","
-              + field("target", target)
-              + (writable ? "" : ",readonly");
-    };
+    if (entry.source().isEmpty()) {
+      return "--tmpfs=" + entry.target() + ":exec," + entry.options();
+    }
+    String paths = field("source", entry.source().get()) + "," + field("target", entry.target());
+    return "--mount=type=bind," + paths + (entry.writable() ? "" : ",readonly");
   }
 
   /** Engines read the option as a line of CSV, and pass its paths on in JSON. */

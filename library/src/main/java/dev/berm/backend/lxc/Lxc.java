@@ -90,8 +90,9 @@ public final class Lxc implements SystemEngine {
     StringBuilder fstab = new StringBuilder();
     StringBuilder masks = new StringBuilder();
     for (BindMounts.Entry mount : mounts) {
-      if (mount instanceof BindMounts.Bind bind && masksSpecialFile(bind)) {
-        masks.append(field(bind.source()) + " " + field(bind.target()) + " none bind,ro\n");
+      if (masksSpecialFile(mount)) {
+        masks.append(
+            field(mount.source().orElseThrow()) + " " + field(mount.target()) + " none bind,ro\n");
       } else {
         fstab.append(fstabLine(mount));
       }
@@ -107,24 +108,23 @@ public final class Lxc implements SystemEngine {
         "--foreground", "--name=" + name, "--lxcpath=/run/lxc", "--rcfile=/run/lxc/config");
   }
 
-  private static boolean masksSpecialFile(BindMounts.Bind bind) {
-    return !bind.source().equals(bind.target())
-        && (Stat.is(bind.target(), Stat.Kind.SOCKET) || Stat.is(bind.target(), Stat.Kind.PIPE));
+  private static boolean masksSpecialFile(BindMounts.Entry mount) {
+    FilePath target = mount.target();
+    return !mount.source().orElse(target).equals(target)
+        && (Stat.is(target, Stat.Kind.SOCKET) || Stat.is(target, Stat.Kind.PIPE));
   }
 
   private static String fstabLine(BindMounts.Entry mount) {
     String target = field(mount.target()).substring(1);
     String common = ",nosuid,nodev,create=" + (mount.isFolder() ? "dir" : "file") + "\n";
-    return switch (mount) {
-      case BindMounts.Tmpfs tmpfs -> "tmpfs " + target + " tmpfs " + tmpfs.options() + common;
-      case BindMounts.Bind bind ->
-          field(bind.source())
-              + " "
-              + target
-              + " none rbind"
-              + (bind.writable() ? "" : ",ro")
-              + common;
-    };
+    return mount.source().isEmpty()
+        ? "tmpfs " + target + " tmpfs " + mount.options() + common
+        : field(mount.source().get())
+            + " "
+            + target
+            + " none rbind"
+            + (mount.writable() ? "" : ",ro")
+            + common;
   }
 
   /** The escapes of getmntent(3). */

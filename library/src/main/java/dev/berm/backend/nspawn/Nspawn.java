@@ -76,13 +76,12 @@ public final class Nspawn implements SystemEngine {
     options.add("--system-call-filter=" + SYSTEM_CALLS);
     options.add("--rlimit=NOFILE=" + ProcessSettings.descriptorLimit()); // its own is 1024:4096
     for (BindMounts.Entry mount : mounts) {
+      String target = field(mount.target());
+      String bind = mount.writable() ? "--bind=" : "--bind-ro=";
       options.add(
-          switch (mount) {
-            case BindMounts.Tmpfs(FilePath target, String own) ->
-                "--tmpfs=" + field(target) + ":" + own;
-            case BindMounts.Bind(FilePath source, FilePath target, boolean writable) ->
-                (writable ? "--bind=" : "--bind-ro=") + field(source) + ":" + field(target);
-          });
+          mount.source().isEmpty()
+              ? "--tmpfs=" + target + ":" + mount.options()
+              : bind + field(mount.source().get()) + ":" + target);
     }
     return options;
   }

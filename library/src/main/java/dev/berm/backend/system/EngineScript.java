@@ -16,7 +16,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Limit;
 import dev.berm.os.RootThread;
 import java.io.IOException;
-import java.util.HashMap;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -45,7 +45,7 @@ final class EngineScript implements GuestEngine {
    * options would need systemd as process 1, or differ by the version of cgroups. Call this as
    * root.
    */
-  Map<Limit, AppliedLimit> limit(SandboxSpec spec, Guest guest) throws IOException {
+  Map<Limit.Kind, AppliedLimit> limit(SandboxSpec spec, Guest guest) throws IOException {
     ProcessHandle engine =
         onlyChild(
             onlyChild(ProcessHandle.of(process.pid()).orElseThrow(() -> new Errno(Errno.ESRCH))));
@@ -58,13 +58,13 @@ final class EngineScript implements GuestEngine {
             (int) engine.pid(),
             mountHelper.pid());
     limiter.begin(spec, spec.limits());
-    Map<Limit, AppliedLimit> exact = new HashMap<>();
+    Map<Limit.Kind, AppliedLimit> exact = new EnumMap<>(Limit.Kind.class);
     for (Limit limit : spec.limits()) {
       long own = limit.kind() == Limit.Kind.PIDS ? OWN_THREADS : 0;
       limiter
           .exact(new Limit(limit.kind(), limit.amount() + own, limit.rule()))
-          .ifPresent(
-              set -> exact.put(limit, new AppliedLimit(limit, set.mechanism(), set.approximate())));
+          .ifPresent(set ->
+              exact.put(limit.kind(), new AppliedLimit(limit, set.mechanism(), set.approximate())));
     }
     byte[] init = OsText.encode(Long.toString(onlyChild(engine).pid()));
     for (Fd procs : cgroups.procsFiles()) {

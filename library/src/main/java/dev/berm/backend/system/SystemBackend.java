@@ -20,6 +20,7 @@ import dev.berm.os.RootThread;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Sudo;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -29,6 +30,20 @@ import java.util.Set;
  * lasting container. Only the engine runs as root.
  */
 public record SystemBackend(SystemEngine engine) implements Backend {
+  /** For the start-up cache, whose training may not run anything as root. */
+  public static void preload() {
+    BindContainer.preload();
+    for (Class<?> type :
+        List.of(
+            SystemContainer.class,
+            EngineScript.class,
+            RootLayers.class,
+            RootThread.class,
+            Sudo.class)) {
+      var _ = type.getNestMembers(); // loads them
+    }
+  }
+
   @Override
   public String name() {
     return engine.name();

@@ -29,7 +29,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Starts one container through start.sh, and holds it to the limits. */
@@ -60,7 +59,12 @@ final class SystemContainer implements BindEngine {
   @Override
   public Guest start(GuestLaunch launch, BindMounts binds) throws IOException {
     List<BindMounts.Entry> mounts = new ArrayList<>(binds.entries());
-    mounts.addAll(kernelReportMasks());
+    for (String name : Mounter.KERNEL_REPORTS) {
+      FilePath report = FilePath.of("/proc").child(name);
+      if (CurrentProcess.uid() == 0 && Stat.exists(report)) { // reading it takes no capability
+        mounts.add(BindMounts.Entry.bind(FilePath.of("/dev/null"), report, false));
+      }
+    }
     mounts.sort(Comparator.comparing(BindMounts.Entry::target));
     FilePath files = launch.folder().child("engine");
     RootLayers.make(files, system, mounts, spec.files().rules());
@@ -75,8 +79,9 @@ final class SystemContainer implements BindEngine {
             "-c",
             DataFile.text(SystemContainer.class, "start.sh").orElseThrow(),
             "berm"));
-    Stream.of(name, engine.runtimeFolder(), files, system, program)
-        .forEach(word -> command.add(word.toString()));
+    command.addAll(
+        List.of(name, engine.runtimeFolder().toString(), files.toString(), system.toString()));
+    command.add(program.toString());
     command.addAll(engine.options(name, mounts, files));
     command.addAll(List.of("--", Guest.INIT.toString(), "system", HostEnvironment.machineName()));
     command.addAll(identity());
@@ -89,15 +94,6 @@ final class SystemContainer implements BindEngine {
     return launch.awaitInit(name(), "it needs Linux 5.12, overlayfs and cgroup v2");
   }
 
-  /** Only user 0 can read these, and it needs no capability for that. */
-  private static List<BindMounts.Bind> kernelReportMasks() {
-    return Mounter.KERNEL_REPORTS.stream()
-        .map(FilePath.of("/proc")::child)
-        .filter(path -> CurrentProcess.uid() == 0 && Stat.exists(path))
-        .map(path -> new BindMounts.Bind(FilePath.of("/dev/null"), path, false))
-        .toList();
-  }
-
   /** This process's umask and ids, as system_container.h takes them. */
   private static List<String> identity() {
     List<String> words = new ArrayList<>(status("Umask:"));
@@ -108,27 +104,28 @@ final class SystemContainer implements BindEngine {
   }
 
   private static List<String> status(String label) {
-    return OsText.ofFile(FilePath.of("/proc/self/status"))
-        .lines()
-        .filter(line -> line.startsWith(label))
-        .flatMap(line -> Stream.of(line.split("\\s+", 0)).skip(1))
-        .toList();
+    String text = OsText.ofFile(FilePath.of("/proc/self/status"));
+    int start = text.indexOf("\n" + label + "\t") + label.length() + 2;
+    return OsText.split(text.substring(start, text.indexOf('\n', start)), ' ');
   }
 
   @Override
   public SandboxHandle toSandbox(Guest guest, Plan plan, Landlock landlock) throws IOException {
     EnforcementReport report = spec.enforcement();
     report.describe(
-        "a container of %s on %s with no network, seccomp filter, no capabilities"
-            .formatted(name(), system),
+        "a container of "
+            + name()
+            + " on "
+            + system
+            + " with no network, seccomp filter, no capabilities",
         landlock.abi());
     report.note(
         "the system and the tools are the container's, and your package caches are not shared");
-    Map<Limit, AppliedLimit> exact =
+    Map<Limit.Kind, AppliedLimit> exact =
         RootThread.call(() -> requireNonNull(script).limit(spec, guest));
     return guest.toSandbox(
         plan.with(Map.of("PATH", COMMAND_PATH)),
         landlock,
-        limit -> Optional.ofNullable(exact.get(limit)));
+        limit -> Optional.ofNullable(exact.get(limit.kind())));
   }
 }
