@@ -72,7 +72,7 @@ def start_sshd(bench: Bench) -> "subprocess.Popen[str]":
 
 
 def system_engines(bench: Bench) -> dict[str, Command]:
-    """The bare engines, which need root, and unpacks the folder that they run on."""
+    """Unpacks a root folder, and returns the bare engines on it. They need root."""
     if os.getuid() != 0:
         return {}
     bench.env["PATH"] += f":{bench.work}/system-engines/bin"
@@ -80,11 +80,11 @@ def system_engines(bench: Bench) -> dict[str, Command]:
     for name in ("dev", "proc", "sys"):
         (root / name).mkdir(parents=True)
     bench.run(["tar", "-xf", bench.work / "image.tar"], root)
-    nspawn = "--quiet --register=no --keep-unit --pipe --private-network --resolv-conf=off"
+    nspawn = """env SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 systemd-nspawn --quiet --register=no
+        --keep-unit --pipe --private-network --resolv-conf=off"""
     lxc = [f"rootfs.path={root}", "net.0.type=empty", "console.path=none", "mount.auto=proc sys"]
     return {
-        "nspawn": ["env", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1", "systemd-nspawn", "-D", root]
-        + [*nspawn.split(), "/bin/true"],
+        "nspawn": [*nspawn.split(), "-D", root, "/bin/true"],
         "lxc": ["lxc-start", "-F", "-n", "bare", "-P", "/run", "-f", "/dev/null"]
         + [*(f"--define=lxc.{setting}" for setting in lxc), "--", "/bin/true"],
     }

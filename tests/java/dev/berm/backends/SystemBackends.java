@@ -3,7 +3,7 @@ package dev.berm.backends;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.harness.CommandResult;
-import dev.berm.harness.KernelFixture;
+import dev.berm.harness.GatewayFixture;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.Processes;
 import dev.berm.harness.RootFolders;
@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the nspawn and lxc backends do beyond the conformance suite, for a user who has sudo. */
 @OneUser(always = true)
-class SystemBackends extends KernelFixture {
+class SystemBackends extends GatewayFixture {
   private static final String SHARED = RootFolders.SHARED.toString();
 
   @BeforeEach
@@ -160,10 +160,11 @@ class SystemBackends extends KernelFixture {
     assertThat(run.ok()).isEqualTo("showngranted\nnameserver 127.0.0.1");
     assertThat(run.err()).contains("/new: Read-only file system");
     assertThat(folder.resolve("made")).exists();
+    assertThat(unconfined("find ~ -path '*/running/*'").ok()).isEmpty();
     assertThat(unconfined(listing).ok()).isEqualTo(before);
   }
 
-  /** The guest's tests have containers that the engines' own tools have made and started. */
+  /** {@link LastingContainers} has some that the engines' own tools have started. */
   @ParameterizedTest
   @ValueSource(strings = {"nspawn", "lxc"})
   void aLastingContainerIsFoundByNameInRootsFolder(String backend) throws Exception {
@@ -211,5 +212,19 @@ class SystemBackends extends KernelFixture {
     assertThat(run.ok()).isEqualTo("work");
     assertThat(run.err()).contains("no write gate");
     assertThat(unconfined(script).ok()).isEqualTo(".git/commondir\nwork");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"nspawn", "lxc"})
+  void theFoldersOwnBundleGetsTheGatewaysAuthority(String backend) throws Exception {
+    Path root = RootFolders.busybox(this);
+    String bundle = "/etc/ssl/certs/ca-certificates.crt";
+    write(root + bundle, "");
+    policy(ALLOW, TOKEN);
+    assertThat(
+            run(backend, "--rootfs", root, "cmp $SSL_CERT_FILE " + bundle + " && cat " + bundle)
+                .ok())
+        .contains("BEGIN CERTIFICATE");
+    assertThat(root.resolve(bundle.substring(1))).isEmptyFile();
   }
 }

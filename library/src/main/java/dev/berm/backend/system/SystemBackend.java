@@ -14,12 +14,14 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Capabilities;
+import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.os.RootThread;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Sudo;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -90,12 +92,29 @@ public record SystemBackend(SystemEngine engine) implements Backend {
           "%s is not root's, and under sudo Berm acts as you only if the command line names the backend; %s"
               .formatted(spec.project().root(), remedy));
     }
+    FilePath system = system(spec);
     Plan plan = GuestMounts.of(spec, spec.plan(), false, Set.of());
-    return BindContainer.build(spec, plan, new SystemContainer(spec, engine, program, system(spec)))
+    if (spec.option(BackendOption.Name.ROOTFS).isPresent()) {
+      plan = plan.plus(replacedFiles(spec.plan(), plan, system), Map.of());
+    }
+    return BindContainer.build(spec, plan, new SystemContainer(spec, engine, program, system))
         .orElseThrow(() ->
             new BermException(
                 "%s does not let the container write your private home in %s; check who owns that"
                     .formatted(program.name(), spec.project().state())));
+  }
+
+  /** Berm's versions of the folder's certificate stores, which a guest's plan leaves out. */
+  private static List<Mount> replacedFiles(Plan whole, Plan guests, FilePath system) {
+    List<Mount> files = new ArrayList<>();
+    for (Mount mount : whole.mounts()) {
+      if (mount.kind() == Mount.Kind.OWN_FILE
+          && !FilePath.of(mount.source()).within(system)
+          && guests.mountHolding(mount.path()).isEmpty()) {
+        files.add(mount);
+      }
+    }
+    return files;
   }
 
   private FilePath system(SandboxSpec spec) {
