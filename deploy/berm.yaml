@@ -24,6 +24,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, get, list, watch, patch, delete]
+  # Each pod's keys for mutual TLS.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -262,6 +262,37 @@ class OnKubernetes extends KernelFixture {
   }
 
   @Test
+  void aPodAnswersOnlyTheServersKeyWhichIsNotInItsSpec() throws Exception {
+    String id = client.create("{}");
+    String pod = SANDBOXES + "get pods -l berm-owner -o ";
+    String address = unconfined(pod + "jsonpath={.items[0].status.podIP}").ok();
+    String secret =
+        unconfined(
+                pod + "jsonpath={.items[0].spec.containers[0].env[*].valueFrom.secretKeyRef.name}")
+            .ok();
+    Map<String, Object> keys =
+        unconfined(SANDBOXES + "get secret " + secret + " -o jsonpath={.data.servers} | base64 -d")
+            .json();
+    String key = String.valueOf(keys.get("key"));
+    write("key.pem", "-----BEGIN PRIVATE KEY-----\n" + key + "\n-----END PRIVATE KEY-----\n");
+    write("certificate.pem", String.valueOf(keys.get("certificate")));
+    assertThat(unconfined(pod + "json").ok()).doesNotContain(key, "BERM_POD_SECRET");
+
+    String curl = "curl -skm 20 -o /dev/null -w %{http_code} -H 'E2b-Sandbox-Port: 49983' ";
+    String health = "://" + address + ":49983/health";
+    assertThat(unconfined(curl + "--key key.pem --cert certificate.pem https" + health).out())
+        .isEqualTo("204");
+    assertThat(unconfined(curl + "https" + health).out()).isEqualTo("000");
+    assertThat(unconfined(curl + "http" + health).out()).isEqualTo("000");
+
+    client.send("DELETE /sandboxes/" + id, "");
+    RunningCommand.until(
+        "its secret is gone",
+        () -> !unconfined("sleep 0.3; " + SANDBOXES + "get secrets -o name").ok().contains(secret));
+    awaitNoPod();
+  }
+
+  @Test
   void itRefusesWhereNeitherTheClusterNorBermCanCutTheNetwork() throws Exception {
     client
         .send("POST /v2/sandboxes", "{\"templateID\": \"no-listener\"}")
@@ -311,12 +342,13 @@ class OnKubernetes extends KernelFixture {
                     Stream.of(
                             "create pods -n berm-sandboxes",
                             "create pods -n berm",
-                            "get secrets -n berm-sandboxes",
+                            "list secrets -n berm-sandboxes",
+                            "get secrets -n berm",
                             "create pods --subresource exec -n berm-sandboxes")
                         .map(action -> ask + action)
                         .collect(Collectors.joining(";")))
                 .out())
-        .isEqualTo("yes\nno\nno\nno\n");
+        .isEqualTo("yes\nno\nno\nno\nno\n");
     awaitNoPod();
   }
 }

@@ -11,10 +11,8 @@ public interface SandboxRegistry extends AutoCloseable {
   /** Where a sandbox's commands, files and ports are served. */
   sealed interface Location permits HostedSandbox, Remote {}
 
-  /** A pod's address, and the secret that a server must send it. */
-  record Remote(InetSocketAddress address, String secret) implements Location {
-    public static final String HEADER = "Berm-Pod-Secret";
-  }
+  /** A pod's supervisor. */
+  record Remote(InetSocketAddress address, PodAuthentication authentication) implements Location {}
 
   record Entry(SandboxInfo info, Location location) {}
 

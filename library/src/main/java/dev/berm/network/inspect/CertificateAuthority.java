@@ -128,12 +128,12 @@ public final class CertificateAuthority {
     }
   }
 
-  private static Map<String, Object> describe(Identity identity) throws CertificateException {
+  static Map<String, Object> describe(Identity identity) throws CertificateException {
     String key = Base64.getEncoder().encodeToString(identity.key.getEncoded());
     return Json.object("certificate", HostTrust.pem(identity.certificate), "key", key);
   }
 
-  private static Identity identity(Map<String, Object> fields) throws GeneralSecurityException {
+  static Identity identity(Map<String, Object> fields) throws GeneralSecurityException {
     byte[] key = Base64.getDecoder().decode(String.valueOf(fields.get("key")));
     return new Identity(
         KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(key)),

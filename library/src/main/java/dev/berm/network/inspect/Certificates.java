@@ -91,6 +91,13 @@ final class Certificates {
         extension(AUTHORITY_KEY_ID, sequence(Der.value(0x80 /* keyIdentifier */, authorityId))));
   }
 
+  /** For a peer that pins the certificate, and so needs no name in it. */
+  static X509Certificate selfSigned(KeyPair key) throws GeneralSecurityException {
+    X500Principal name = new X500Principal("O=Berm");
+    return sign(
+        name, key.getPrivate(), name, key.getPublic(), critical(BASIC_CONSTRAINTS, sequence()));
+  }
+
   /** A name constraint gives an address with a mask. */
   private static byte[] generalName(HostName host, boolean withMask) {
     if (host.address().isEmpty()) {

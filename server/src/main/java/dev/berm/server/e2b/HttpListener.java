@@ -31,6 +31,7 @@ import org.eclipse.jetty.server.SslConnectionFactory;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
+import org.jspecify.annotations.Nullable;
 
 /** The HTTP server. Each request gets a thread of its own, in which it may wait. */
 public final class HttpListener implements AutoCloseable {
@@ -58,6 +59,26 @@ public final class HttpListener implements AutoCloseable {
       Route route,
       IntConsumer counter,
       Diagnostics diagnostics) {
+    this(address, tls.map(HttpListener::factory).orElse(null), route, counter, diagnostics);
+  }
+
+  /** Serves only a client whose certificate the context accepts. */
+  public static HttpListener withMutualTls(
+      InetSocketAddress address, SSLContext context, Route route, Diagnostics diagnostics) {
+    SslContextFactory.Server tls = factory(context);
+    tls.setNeedClientAuth(true);
+    tls.setIncludeProtocols("TLSv1.3");
+    // The faster cipher under C1, which has no intrinsics for AES.
+    tls.setIncludeCipherSuites("TLS_CHACHA20_POLY1305_SHA256");
+    return new HttpListener(address, tls, route, _ -> {}, diagnostics);
+  }
+
+  private HttpListener(
+      InetSocketAddress address,
+      SslContextFactory.@Nullable Server tls,
+      Route route,
+      IntConsumer counter,
+      Diagnostics diagnostics) {
     this.route = route;
     this.counter = counter;
     this.diagnostics = diagnostics;
@@ -72,9 +93,8 @@ public final class HttpListener implements AutoCloseable {
     settings.addCustomizer(new SecureRequestCustomizer(false));
     HttpConnectionFactory http = new HttpConnectionFactory(settings);
     connector =
-        tls.isPresent()
-            ? new ServerConnector(
-                server, 1, 1, new SslConnectionFactory(factory(tls.get()), "http/1.1"), http)
+        tls != null
+            ? new ServerConnector(server, 1, 1, new SslConnectionFactory(tls, "http/1.1"), http)
             : new ServerConnector(server, 1, 1, http);
     connector.setHost(address.getAddress().getHostAddress());
     connector.setPort(address.getPort());

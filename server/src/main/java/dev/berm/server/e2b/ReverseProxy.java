@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.core.os.Fd;
-import dev.berm.core.os.Poll;
-import dev.berm.core.os.Sockets;
 import dev.berm.server.HttpError;
+import dev.berm.server.PodAuthentication;
 import dev.berm.server.SandboxRegistry;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,7 +23,7 @@ import org.eclipse.jetty.http.HttpVersion;
 
 /** Passes one request on over a connection of its own, and its answer back, as they come. */
 final class ReverseProxy implements HttpParser.ResponseHandler {
-  private static final int CONNECT_MILLIS = 5000;
+
   private static final int IDLE_MILLIS = 600_000;
   private static final int MAX_HEAD = 32 << 10;
   private static final int SWITCHING = 101;
@@ -47,10 +47,10 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
           AuthRouter.TRAFFIC_TOKEN,
           AuthRouter.SANDBOX,
           SandboxRoutes.PORT_HEADER,
-          SandboxRegistry.Remote.HEADER);
+          PodAuthentication.SharedSecret.HEADER);
 
   private final Exchange exchange;
-  private final Fd upstream;
+  private final Upstream upstream;
   private final HttpFields.Mutable answered = HttpFields.build();
   private final boolean upgrade;
   private final byte[] received = new byte[1 << 16];
@@ -61,34 +61,37 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
   private boolean ended;
   private boolean broken;
 
-  private ReverseProxy(Exchange exchange, Fd upstream) {
+  private ReverseProxy(Exchange exchange, Upstream upstream) {
     this.exchange = exchange;
     this.upstream = upstream;
     this.upgrade = exchange.header("Upgrade").orElse("").equalsIgnoreCase("websocket");
   }
 
   static void toPort(Exchange exchange, Fd connection) throws IOException {
-    new ReverseProxy(exchange, connection)
-        .relay(Map.of(), new HttpError(502, "the port is not open, or does not answer in HTTP"));
+    new ReverseProxy(exchange, new Upstream.ToPort(connection))
+        .relay(
+            Map.of("Connection", "close"),
+            new HttpError(502, "the port is not open, or does not answer in HTTP"));
   }
 
+  /**
+   * Sends no "Connection: close", since Jetty would then end the body by closing, and a download
+   * that broke off would pass for complete.
+   */
   static void toPod(Exchange exchange, SandboxRegistry.Remote pod, int port) throws IOException {
     HttpError noAnswer = new HttpError(502, "the sandbox's pod does not answer");
-    Fd connection;
+    Map<String, String> added = new HashMap<>();
+    added.put(SandboxRoutes.PORT_HEADER, Integer.toString(port));
+    if (pod.authentication() instanceof PodAuthentication.SharedSecret(String secret)) {
+      added.put(PodAuthentication.SharedSecret.HEADER, secret);
+    }
+    Upstream connection;
     try {
-      connection =
-          Sockets.connect(Sockets.tcp(pod.address().getAddress()), pod.address(), CONNECT_MILLIS);
+      connection = Upstream.ToPod.connect(pod);
     } catch (IOException e) {
       throw noAnswer;
     }
-    new ReverseProxy(exchange, connection)
-        .relay(
-            Map.of(
-                SandboxRegistry.Remote.HEADER,
-                pod.secret(),
-                SandboxRoutes.PORT_HEADER,
-                Integer.toString(port)),
-            noAnswer);
+    new ReverseProxy(exchange, connection).relay(added, noAnswer);
   }
 
   /** A second thread sends the request, since the answer may come before its end. */
@@ -103,7 +106,7 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
         WebSocketTunnel.between(exchange, upstream, input);
       }
     } finally {
-      Sockets.end(upstream);
+      upstream.shutdown();
       // A stalled client blocks the sending thread only until the response is complete.
       CompletableFuture<?> _ = sent.whenComplete((_, _) -> upstream.close());
     }
@@ -113,9 +116,8 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
     HttpFields.Mutable fields = HttpFields.build(exchange.request.getHeaders());
     Stream.concat(HOP_BY_HOP.stream(), OWN_HEADERS.stream()).forEach(fields::remove);
     added.forEach(fields::put);
-    fields.put("Connection", upgrade ? "upgrade" : "close");
     if (upgrade) {
-      fields.put("Upgrade", "websocket");
+      fields.put("Connection", "upgrade").put("Upgrade", "websocket");
     }
     if (isChunked()) {
       fields.put("Transfer-Encoding", "chunked").remove("Content-Length");
@@ -148,13 +150,13 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
             chunked
                 ? (Integer.toHexString(Math.max(count, 0)) + "\r\n").getBytes(ISO_8859_1)
                 : new byte[0]);
-        upstream.write(piece, 0, Math.max(count, 0));
+        upstream.write(piece, Math.max(count, 0));
         upstream.write(chunked ? new byte[] {'\r', '\n'} : new byte[0]);
       }
       return true;
     } catch (IOException | IllegalStateException e) {
       if (reading) {
-        Sockets.end(upstream); // otherwise the far end has stopped reading, and its answer says why
+        upstream.shutdown(); // otherwise the far end has stopped reading, and its answer says why
       }
       return false;
     }
@@ -186,12 +188,8 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
 
   private boolean fill() {
     try {
-      int count =
-          Poll.one(upstream, Poll.READ, IDLE_MILLIS)
-              ? upstream.read(received, 0, received.length)
-              : -1;
-      broken |= count < 0;
-      input.clear().limit(Math.max(count, 0));
+      int count = upstream.read(received, IDLE_MILLIS);
+      input.clear().limit(count);
     } catch (IOException e) {
       broken = true;
     }

@@ -1,7 +1,5 @@
 package dev.berm.server.e2b;
 
-import dev.berm.core.os.Fd;
-import dev.berm.core.os.Sockets;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
@@ -26,7 +24,8 @@ final class WebSocketTunnel extends AbstractConnection implements Connection.Upg
   }
 
   /** Returns once either end has closed. */
-  static void between(Exchange exchange, Fd upstream, ByteBuffer fromUpstream) throws IOException {
+  static void between(Exchange exchange, Upstream upstream, ByteBuffer fromUpstream)
+      throws IOException {
     EndPoint client = exchange.request.getConnectionMetaData().getConnection().getEndPoint();
     WebSocketTunnel tunnel =
         new WebSocketTunnel(client, exchange.request.getComponents().getExecutor());
@@ -40,13 +39,13 @@ final class WebSocketTunnel extends AbstractConnection implements Connection.Upg
                 () -> tunnel.toClient(upstream, fromUpstream),
                 work -> Thread.ofPlatform().daemon().start(work));
         tunnel.fromClient(upstream);
-        Sockets.end(upstream);
+        upstream.shutdown();
         down.join();
       }
     }
   }
 
-  private void toClient(Fd upstream, ByteBuffer first) {
+  private void toClient(Upstream upstream, ByteBuffer first) {
     byte[] bytes = new byte[1 << 16];
     ByteBuffer piece = first;
     try (EndPoint client = getEndPoint()) {
@@ -55,14 +54,14 @@ final class WebSocketTunnel extends AbstractConnection implements Connection.Upg
           client.write(written, piece);
           written.block();
         }
-        piece = ByteBuffer.wrap(bytes, 0, upstream.read(bytes, 0, bytes.length));
+        piece = ByteBuffer.wrap(bytes, 0, upstream.read(bytes, Upstream.NO_TIMEOUT));
       } while (piece.hasRemaining());
     } catch (IOException _) {
       // Closing the client ends the other direction too.
     }
   }
 
-  private void fromClient(Fd upstream) {
+  private void fromClient(Upstream upstream) {
     ByteBuffer piece = BufferUtil.allocate(1 << 16);
     try {
       upstream.write(early);

@@ -1,6 +1,7 @@
 package dev.berm.server.kubernetes;
 
 import dev.berm.BermException;
+import dev.berm.backend.Remote;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.rules.SettingSource;
@@ -54,7 +55,7 @@ public final class Cluster implements SandboxRegistry {
   private final Diagnostics diagnostics;
   private final PodClient client;
   private final PodCache cache;
-  private final SupervisorClient supervisors = new SupervisorClient();
+  private final SupervisorClient supervisors;
 
   /** The image is one that holds this Berm. */
   public Cluster(HostEnvironment host, String namespace, String image, Diagnostics diagnostics) {
@@ -62,6 +63,7 @@ public final class Cluster implements SandboxRegistry {
     this.image = image;
     this.diagnostics = diagnostics;
     this.client = new PodClient(host, PodClient.SERVICE_ACCOUNT, namespace);
+    this.supervisors = new SupervisorClient(client);
     this.cache = PodCache.start(client, SANDBOX_LABEL, diagnostics);
   }
 
@@ -91,6 +93,7 @@ public final class Cluster implements SandboxRegistry {
     Pod made = client.create(wantedPod);
     try {
       PodTemplate.requireNoSidecars(wantedPod, made);
+      supervisors.issueCredentials(made);
       // Another server may have counted at the same moment.
       if (countRunning(wanted.owner()) > most) {
         throw inputs.quota().exhausted();
@@ -145,7 +148,7 @@ public final class Cluster implements SandboxRegistry {
     for (; Instant.now().isBefore(end) && !pod.hasEnded(); LockSupport.parkNanos(50_000_000)) {
       pod = cache.get(made.name()).orElse(pod);
       try {
-        Optional<Remote> remote = PodTemplate.remote(pod);
+        Optional<Remote> remote = supervisors.remote(pod);
         if (remote.isPresent()) {
           return supervisors.open(remote.get(), fields);
         }
@@ -167,20 +170,20 @@ public final class Cluster implements SandboxRegistry {
     return client.get(PodTemplate.name(id));
   }
 
-  private static Optional<Entry> running(Pod pod) {
+  private Optional<Entry> running(Pod pod) {
     return PodTemplate.info(pod)
         .filter(info -> !info.hasExpired() && !pod.hasEnded())
-        .flatMap(info -> PodTemplate.remote(pod).map(remote -> new Entry(info, remote)));
+        .flatMap(info -> supervisors.remote(pod).map(remote -> new Entry(info, remote)));
   }
 
   @Override
   public Optional<Entry> find(String id) {
-    return current(id).flatMap(Cluster::running);
+    return current(id).flatMap(this::running);
   }
 
   @Override
   public Optional<Entry> findCached(String id) {
-    return cache.get(PodTemplate.name(id)).flatMap(Cluster::running);
+    return cache.get(PodTemplate.name(id)).flatMap(this::running);
   }
 
   @Override
@@ -195,7 +198,7 @@ public final class Cluster implements SandboxRegistry {
 
   private JsonBody ask(Pod pod, String action, Map<?, ?> body) {
     try {
-      return supervisors.ask(PodTemplate.remote(pod).orElseThrow(HttpError::gone), action, body);
+      return supervisors.ask(supervisors.remote(pod).orElseThrow(HttpError::gone), action, body);
     } catch (IOException e) {
       throw new HttpError(502, "the sandbox's pod does not answer");
     }

@@ -37,12 +37,16 @@ record Pod(Map<?, ?> json) {
   }
 
   Optional<String> variable(String container, String name) {
+    return variableSource(container, name).flatMap(variable -> text(variable, "value"));
+  }
+
+  /** The entry in the container's "env". */
+  Optional<Map<?, ?>> variableSource(String container, String name) {
     return objects(json, "spec", "containers")
         .filter(each -> container.equals(each.get("name")))
         .flatMap(each -> objects(each, "env"))
         .filter(variable -> name.equals(variable.get("name")))
-        .findFirst()
-        .flatMap(variable -> text(variable, "value"));
+        .findFirst();
   }
 
   boolean hasEnded() {

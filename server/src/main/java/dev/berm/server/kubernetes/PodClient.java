@@ -36,7 +36,7 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 
 /**
- * The six calls that Berm makes to Kubernetes' API, for the pods of one namespace, as the service
+ * The calls that Berm makes to Kubernetes' API, for the objects of one namespace, as the service
  * account of the server's own pod. A general client would add 20 MB to an installation.
  */
 final class PodClient implements AutoCloseable {
@@ -71,7 +71,7 @@ final class PodClient implements AutoCloseable {
                     "cannot find the cluster: KUBERNETES_SERVICE_HOST is not set; run the server in a pod, as deploy/berm.yaml does"));
     String port = host.variable("KUBERNETES_SERVICE_PORT").orElse("443");
     this.namespace = namespace;
-    this.url = "https://" + server + ":" + port + "/api/v1/namespaces/" + namespace + "/pods";
+    this.url = "https://" + server + ":" + port + "/api/v1/namespaces/" + namespace + "/";
     this.token = account.resolve("token");
     this.http =
         HttpClient.newBuilder()
@@ -103,24 +103,34 @@ final class PodClient implements AutoCloseable {
   }
 
   Pod create(Pod pod) {
-    return new Pod(call("make a pod", "POST", "", Json.write(pod.json())).orElseThrow());
+    return new Pod(call("make a pod", "POST", "pods", Json.write(pod.json())).orElseThrow());
   }
 
   Optional<Pod> get(String name) {
     return name.matches(NAME)
-        ? call("read a pod", "GET", "/" + name, "").map(Pod::new)
+        ? call("read a pod", "GET", "pods/" + name, "").map(Pod::new)
         : Optional.empty();
   }
 
   void annotate(String name, String annotation, String value) {
     String patch = Json.write(Map.of("metadata", Map.of("annotations", Map.of(annotation, value))));
-    if (call("mark a pod", "PATCH", "/" + name, patch).isEmpty()) {
+    if (call("mark a pod", "PATCH", "pods/" + name, patch).isEmpty()) {
       throw failure("mark a pod", name + " is gone");
     }
   }
 
   void delete(Pod pod) {
-    call("delete a pod", "DELETE", "/" + pod.name(), "");
+    call("delete a pod", "DELETE", "pods/" + pod.name(), "");
+  }
+
+  void createSecret(Map<?, ?> secret) {
+    call("make a pod's secret", "POST", "secrets", Json.write(secret));
+  }
+
+  Optional<Map<?, ?>> secret(String name) {
+    return name.matches(NAME)
+        ? call("read a pod's secret", "GET", "secrets/" + name, "")
+        : Optional.empty();
   }
 
   Listing list(String labels) {
@@ -144,10 +154,10 @@ final class PodClient implements AutoCloseable {
   }
 
   private static String query(String labels) {
-    return "?labelSelector=" + URLEncoder.encode(labels, UTF_8);
+    return "pods?labelSelector=" + URLEncoder.encode(labels, UTF_8);
   }
 
-  /** Empty if the path names a pod that does not exist. */
+  /** Empty if the path names an object that does not exist. */
   private Optional<Map<?, ?>> call(String action, String method, String path, String body) {
     for (int retry = 0; ; retry++) {
       String cause;
@@ -159,7 +169,7 @@ final class PodClient implements AutoCloseable {
         if (status / 100 == 2) {
           return Optional.of(Json.readObject(response.body()));
         }
-        if (status == 404 && path.startsWith("/")) {
+        if (status == 404 && path.contains("/")) {
           return Optional.empty();
         }
         cause = Pod.text(Json.readOrEmpty(response.body()), "message").orElse("HTTP " + status);

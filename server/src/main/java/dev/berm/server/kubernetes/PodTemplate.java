@@ -9,16 +9,11 @@ import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.rules.Limit;
-import dev.berm.os.Tokens;
 import dev.berm.server.JsonBody;
 import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxPolicyInputs;
-import dev.berm.server.SandboxRegistry;
-import dev.berm.server.e2b.SandboxRoutes;
 import dev.berm.state.Json;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -38,8 +33,6 @@ final class PodTemplate {
 
   /** Set once the sandbox takes commands. */
   static final String LEASE = "berm-lease";
-
-  static final String SECRET = "BERM_POD_SECRET";
 
   /** A server may be away for this long between making a pod and opening its sandbox. */
   static final Duration OPEN_TIMEOUT = Duration.ofMinutes(3);
@@ -64,7 +57,7 @@ final class PodTemplate {
         Json.object(
             "name", SUPERVISOR,
             "image", bermImage,
-            "env", List.of(Map.of("name", SECRET, "value", Tokens.make(48))));
+            "env", List.of(PodSecrets.variable()));
     Map<String, Object> sandbox =
         Json.object(
             "name", SANDBOX,
@@ -129,15 +122,6 @@ final class PodTemplate {
           "the cluster has changed the sandbox's containers to %s; turn off the injection of sidecars in its namespace"
               .formatted(made.containerNames()));
     }
-  }
-
-  /** Empty until it has an address. */
-  static Optional<SandboxRegistry.Remote> remote(Pod pod) {
-    return pod.address()
-        .map(address -> new InetSocketAddress(InetAddress.ofLiteral(address), SandboxRoutes.PORT))
-        .flatMap(address ->
-            pod.variable(SUPERVISOR, SECRET)
-                .map(secret -> new SandboxRegistry.Remote(address, secret)));
   }
 
   static Optional<SandboxInfo> info(Pod pod) {

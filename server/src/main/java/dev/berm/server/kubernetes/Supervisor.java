@@ -1,16 +1,13 @@
 package dev.berm.server.kubernetes;
 
-import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.os.Diagnostics;
-import dev.berm.os.Tokens;
 import dev.berm.server.HostedSandbox;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
 import dev.berm.server.OwnerLog;
 import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxPolicyInputs;
-import dev.berm.server.SandboxRegistry;
 import dev.berm.server.e2b.Exchange;
 import dev.berm.server.e2b.HttpListener;
 import dev.berm.server.e2b.SandboxRoutes;
@@ -29,6 +26,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLContext;
 
 /**
  * Berm inside a sandbox's pod. It runs the gateway, writes the log and enforces the deadline, even
@@ -39,7 +37,7 @@ public final class Supervisor implements HttpListener.Route {
   private static final Duration LAST_ANSWERS = Duration.ofSeconds(2);
 
   private final HostEnvironment host;
-  private final String secret;
+  private final SSLContext tls;
   private final Diagnostics diagnostics;
   private final Consumer<Object> print;
   private final Fd initListener = PodBackend.listen();
@@ -50,11 +48,7 @@ public final class Supervisor implements HttpListener.Route {
   /** It prints each event of the log, for the cluster's collector. */
   public Supervisor(HostEnvironment host, Consumer<Object> print, Diagnostics diagnostics) {
     this.host = host;
-    this.secret =
-        host.variable(PodTemplate.SECRET)
-            .orElseThrow(() ->
-                new BermException(
-                    "--pod is for the pods that berm serve --backend kubernetes makes; leave it out"));
+    this.tls = PodSecrets.supervisorContext(host);
     this.print = print;
     this.diagnostics = diagnostics;
   }
@@ -63,8 +57,7 @@ public final class Supervisor implements HttpListener.Route {
   public void run(CountDownLatch stop) throws InterruptedException {
     Instant unopened = Instant.now().plus(PodTemplate.OPEN_TIMEOUT);
     InetSocketAddress address = new InetSocketAddress(SandboxRoutes.PORT);
-    try (HttpListener listener =
-        new HttpListener(address, Optional.empty(), this, _ -> {}, diagnostics)) {
+    try (HttpListener listener = HttpListener.withMutualTls(address, tls, this, diagnostics)) {
       while (Instant.now().isBefore(info.map(SandboxInfo::end).orElse(unopened))
           && sandbox.map(HostedSandbox::isOpen).orElse(true)
           && !stop.await(200, TimeUnit.MILLISECONDS)) {}
@@ -77,12 +70,13 @@ public final class Supervisor implements HttpListener.Route {
     }
   }
 
-  /** The sandbox can reach this port too, but neither it nor its owner knows the secret. */
+  /**
+   * The sandbox can reach this port too, but only the servers have the key that the listener
+   * accepts.
+   */
   @Override
   public void serve(Exchange exchange) throws IOException, InterruptedException {
-    if (!Tokens.matches(exchange.header(SandboxRegistry.Remote.HEADER), secret)) {
-      throw HttpError.gone(); // the address may have been another pod's
-    }
+
     if (exchange.header(SandboxRoutes.PORT_HEADER).isPresent()) {
       int port = SandboxRoutes.port(exchange);
       SandboxRoutes.serve(

@@ -8,7 +8,10 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.berm.core.os.FilePath;
+import dev.berm.server.SandboxRegistry;
+import dev.berm.server.e2b.HttpListener;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,6 +22,7 @@ import java.security.cert.Certificate;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -43,6 +47,7 @@ class PodClientTest {
   private final BlockingQueue<String> answers = new LinkedBlockingQueue<>();
 
   private final List<String> requests = new CopyOnWriteArrayList<>();
+  private final List<String> bodies = new CopyOnWriteArrayList<>();
   @TempDir Path account;
   private HttpsServer server;
 
@@ -101,7 +106,7 @@ class PodClientTest {
     try (exchange) {
       String token = exchange.getRequestHeaders().getFirst("Authorization");
       requests.add(exchange.getRequestMethod() + " " + exchange.getRequestURI() + " " + token);
-      exchange.getRequestBody().readAllBytes();
+      bodies.add(new String(exchange.getRequestBody().readAllBytes(), UTF_8));
       String answer = answers.take();
       exchange.sendResponseHeaders(Integer.parseInt(answer.substring(0, 3)), 0);
       exchange.getResponseBody().write(answer.substring(4).getBytes(UTF_8));
@@ -173,6 +178,83 @@ class PodClientTest {
       assertThatThrownBy(() -> client.get("a")).hasMessageContaining("SSLHandshakeException");
     }
     assertThat(requests).isEmpty();
+  }
+
+  private static Pod withVariable(Map<String, Object> variable) {
+    Map<String, Object> supervisor = Map.of("name", "supervisor", "env", List.of(variable));
+    return new Pod(
+        Map.of(
+            "metadata", Map.of("name", "a", "uid", "its-uid"),
+            "spec", Map.of("containers", List.of(supervisor)),
+            "status", Map.of("podIP", "127.0.0.1")));
+  }
+
+  private static SandboxRegistry.Remote atPort(Optional<SandboxRegistry.Remote> pod, int port) {
+    return new SandboxRegistry.Remote(
+        new InetSocketAddress(pod.orElseThrow().address().getAddress(), port),
+        pod.orElseThrow().authentication());
+  }
+
+  @Test
+  void anyServerReachesAPodWithItsOwnSecretAndNoOtherPods() throws Exception {
+    Pod pod = withVariable(PodSecrets.variable());
+    Pod other = withVariable(PodSecrets.variable());
+    try (PodClient client = client()) {
+      answers.addAll(List.of("201 {}", "201 {}"));
+      new SupervisorClient(client).issueCredentials(pod);
+      new SupervisorClient(client).issueCredentials(other);
+      String secret = bodies.getFirst();
+      assertThat(secret).contains("\"uid\":\"its-uid\"", "\"immutable\":true");
+      String half =
+          Pod.text(Json.readObject(secret.getBytes(UTF_8)), "data", "supervisor").orElseThrow();
+      FilePath folder = FilePath.of(account.toString());
+      Map<String, String> variables =
+          Map.of("BERM_POD_CREDENTIALS", new String(Base64.getDecoder().decode(half), UTF_8));
+      SSLContext tls =
+          PodSecrets.supervisorContext(
+              new HostEnvironment(variables, folder, folder, folder, List.of()));
+      InetSocketAddress any = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
+      HttpListener.Route echo = exchange -> exchange.reply(200, exchange.json().members());
+      try (HttpListener supervisor = HttpListener.withMutualTls(any, tls, echo, _ -> {})) {
+        SupervisorClient second = new SupervisorClient(client);
+        SandboxRegistry.Remote right = atPort(second.remote(pod), supervisor.port());
+        SandboxRegistry.Remote wrong = atPort(second.remote(other), supervisor.port());
+        answers.addAll(
+            List.of(
+                "404 {}",
+                "200 " + secret.replace("credentials-v1", "credentials-v2"),
+                "200 " + secret,
+                "200 " + bodies.get(1)));
+        assertThatThrownBy(() -> second.ask(right, "open", Map.of()))
+            .hasMessageContaining("there is no secret");
+        assertThatThrownBy(() -> second.ask(right, "open", Map.of()))
+            .hasMessageContainingAll("credentials-v2", "upgrade");
+        for (String word : List.of("read", "cached")) {
+          assertThat(second.ask(right, "open", Map.of("word", word)).text("word")).hasValue(word);
+        }
+        assertThatThrownBy(() -> second.ask(wrong, "open", Map.of()))
+            .hasMessageContaining("not the pinned one");
+      }
+      assertThat(requests).hasSize(6).allMatch(line -> line.contains("/boxes/secrets"));
+    }
+  }
+
+  @Test
+  void aPodOfTheFirstReleaseIsAskedWithItsSharedSecret() throws Exception {
+    Pod released = withVariable(Map.of("name", "BERM_POD_SECRET", "value", "made-up"));
+    InetSocketAddress any = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
+    HttpListener.Route echo =
+        exchange ->
+            exchange.reply(200, Map.of("got", exchange.header("Berm-Pod-Secret").orElse("")));
+    try (PodClient client = client();
+        HttpListener supervisor = new HttpListener(any, Optional.empty(), echo, _ -> {}, _ -> {})) {
+      SupervisorClient server = new SupervisorClient(client);
+      assertThat(
+              server
+                  .ask(atPort(server.remote(released), supervisor.port()), "end", Map.of())
+                  .text("got"))
+          .hasValue("made-up");
+    }
   }
 
   @Test

@@ -52,8 +52,8 @@ class PodTemplateTest {
         made(Map.of("memory", "32M", "disk", "8M"), "--cpus=0.5", "--runtime=kata", "--image=mine");
     assertThat(pod.containerNames()).containsExactly("helpers", "supervisor", "sandbox");
     assertThat(pod.variable("supervisor", "HOME")).hasValue("/state");
-    assertThat(pod.variable("supervisor", PodTemplate.SECRET)).isPresent();
-    assertThat(pod.variable("sandbox", PodTemplate.SECRET)).isEmpty();
+    assertThat(pod.variableSource("supervisor", "BERM_POD_CREDENTIALS")).isPresent();
+    assertThat(pod.variableSource("sandbox", "BERM_POD_CREDENTIALS")).isEmpty();
     assertThat(Json.map(sandbox(pod), "resources"))
         .isEqualTo(
             Map.of(

@@ -1,0 +1,140 @@
+package dev.berm.server.kubernetes;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.network.inspect.PinnedTls;
+import dev.berm.server.PodAuthentication;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import java.io.IOException;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.UUID;
+import javax.net.ssl.SSLContext;
+
+/**
+ * The keys for mutual TLS, in a Secret for each pod. The kubelet gives the supervisor's container
+ * its half, and any server reads the other. The pod's spec has only the Secret's name.
+ */
+final class PodSecrets {
+  private static final String VARIABLE = "BERM_POD_CREDENTIALS";
+
+  /** In the pods that Berm 0.1.0 made. */
+  private static final String SHARED_SECRET_VARIABLE = "BERM_POD_SECRET";
+
+  private static final String SUPERVISOR = "supervisor";
+  private static final String SERVERS = "servers";
+  private static final String TYPE = "berm.dev/pod-credentials-v1";
+  private static final int MAX_CACHED = 4096;
+
+  private final PodClient client;
+
+  /** By the Secret's name, least recently used first. A context also holds its TLS sessions. */
+  private final SequencedMap<String, SSLContext> contexts = new LinkedHashMap<>(16, 0.75f, true);
+
+  PodSecrets(PodClient client) {
+    this.client = client;
+  }
+
+  /** For a new pod's supervisor, whose container does not start before {@link #create}. */
+  static Map<String, Object> variable() {
+    Map<String, Object> source = Map.of("name", "berm-" + UUID.randomUUID(), "key", SUPERVISOR);
+    return Map.of("name", VARIABLE, "valueFrom", Map.of("secretKeyRef", source));
+  }
+
+  /** Called inside the pod. */
+  static SSLContext supervisorContext(HostEnvironment host) {
+    String credentials =
+        host.variable(VARIABLE)
+            .orElseThrow(() ->
+                new BermException(
+                    "--pod is for the pods that berm serve --backend kubernetes makes; leave it out, or give --pod-image the server's own version"));
+    try {
+      return PinnedTls.context(Json.readObject(credentials.getBytes(UTF_8)));
+    } catch (IOException e) {
+      throw new BermException("read " + VARIABLE, e, "give --pod-image the server's own version");
+    }
+  }
+
+  private static Optional<String> secretName(Pod pod) {
+    return pod.variableSource(SUPERVISOR, VARIABLE)
+        .flatMap(source -> Pod.text(source, "valueFrom", "secretKeyRef", "name"));
+  }
+
+  /** The pod owns its Secret, so the cluster's garbage collector deletes that after the pod. */
+  void create(Pod made) {
+    PinnedTls.Credentials credentials = PinnedTls.generate();
+    Map<String, Object> owner =
+        Json.object(
+            "apiVersion",
+            "v1",
+            "kind",
+            "Pod",
+            "name",
+            made.name(),
+            "uid",
+            Pod.text(made.json(), "metadata", "uid").orElseThrow());
+    client.createSecret(
+        Json.object(
+            "apiVersion",
+            "v1",
+            "kind",
+            "Secret",
+            "metadata",
+            Map.of("name", secretName(made).orElseThrow(), "ownerReferences", List.of(owner)),
+            "type",
+            TYPE,
+            "immutable",
+            true,
+            "data",
+            Map.of(
+                SERVERS, encode(credentials.client()), SUPERVISOR, encode(credentials.server()))));
+  }
+
+  private static String encode(Map<String, Object> credentials) {
+    return Base64.getEncoder().encodeToString(Json.write(credentials).getBytes(UTF_8));
+  }
+
+  /** Makes no call to the cluster. */
+  Optional<PodAuthentication> authentication(Pod pod) {
+    return secretName(pod)
+        .<PodAuthentication>map(name -> (PodAuthentication.MutualTls) () -> context(name))
+        .or(() ->
+            pod.variable(SUPERVISOR, SHARED_SECRET_VARIABLE)
+                .map(PodAuthentication.SharedSecret::new));
+  }
+
+  private SSLContext context(String name) throws IOException {
+    synchronized (contexts) {
+      SSLContext cached = contexts.get(name);
+      if (cached != null) {
+        return cached;
+      }
+    }
+    SSLContext context = read(name);
+    synchronized (contexts) {
+      contexts.put(name, context);
+      if (contexts.size() > MAX_CACHED) {
+        contexts.pollFirstEntry();
+      }
+    }
+    return context;
+  }
+
+  private SSLContext read(String name) throws IOException {
+    Map<?, ?> secret =
+        client.secret(name).orElseThrow(() -> new IOException("there is no secret " + name));
+    if (!TYPE.equals(secret.get("type"))) {
+      throw new BermException(
+          "cannot read the secret %s: its type %s is of another version of Berm; upgrade this server"
+              .formatted(name, secret.get("type")));
+    }
+    byte[] json = Base64.getDecoder().decode(Pod.text(secret, "data", SERVERS).orElse(""));
+    return PinnedTls.context(Json.readObject(json));
+  }
+}
