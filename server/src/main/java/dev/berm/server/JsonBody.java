@@ -3,10 +3,12 @@ package dev.berm.server;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.Base64;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** A client's JSON object. A member of the wrong type is an {@link HttpError}; null is absent. */
 public record JsonBody(Map<?, ?> members) {
@@ -31,6 +33,13 @@ public record JsonBody(Map<?, ?> members) {
 
   private static HttpError wrong(String name, String description) {
     return new HttpError(400, '"' + name + "\" must be " + description);
+  }
+
+  /** A copy with one member set, or removed if the value is null. */
+  public JsonBody with(String name, @Nullable Object value) {
+    Map<Object, Object> copy = new LinkedHashMap<>(members);
+    copy.compute(name, (_, _) -> value);
+    return new JsonBody(copy);
   }
 
   public boolean has(String name) {

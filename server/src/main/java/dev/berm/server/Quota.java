@@ -20,7 +20,9 @@ public record Quota(Map<String, String> given) {
   public static final String DISK = "disk";
   static final String LIFETIME = "lifetime";
   public static final String RATE = "rate";
-  public static final List<String> NAMES = List.of(SANDBOXES, MEMORY, DISK, LIFETIME, RATE);
+  public static final String STORAGE = "storage";
+  public static final List<String> NAMES =
+      List.of(SANDBOXES, MEMORY, DISK, STORAGE, LIFETIME, RATE);
 
   private static final String NONE = "none";
 
@@ -30,6 +32,7 @@ public record Quota(Map<String, String> given) {
           SANDBOXES, "256",
           MEMORY, Darwin.HERE ? NONE : "2G",
           DISK, "1G",
+          STORAGE, "20G",
           LIFETIME, "24h",
           RATE, "1000");
 
@@ -49,7 +52,7 @@ public record Quota(Map<String, String> given) {
 
   private static long amount(String name, String text) {
     return switch (name) {
-      case MEMORY, DISK -> text.equals(NONE) ? 0 : size(text);
+      case MEMORY, DISK, STORAGE -> text.equals(NONE) ? 0 : size(text);
       case LIFETIME -> Quantity.millis(text);
       default -> Quantity.whole(text, 1, 1_000_000, "a count");
     };
@@ -82,5 +85,11 @@ public record Quota(Map<String, String> given) {
   public HttpError exhausted() {
     return new HttpError(
         429, "this key may have " + written(SANDBOXES) + " running at once; kill a sandbox first");
+  }
+
+  public HttpError storageExhausted() {
+    return new HttpError(
+        429,
+        "this key may store " + written(STORAGE) + "; delete a snapshot, or kill a paused sandbox");
   }
 }

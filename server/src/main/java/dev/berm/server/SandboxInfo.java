@@ -6,6 +6,7 @@ import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.Limit;
 import dev.berm.os.Tokens;
 import dev.berm.state.Json;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -39,15 +40,47 @@ public record SandboxInfo(
     List<String> publicPorts,
     Map<?, ?> sizes,
     boolean offline,
-    String idempotencyKey) {
+    String idempotencyKey,
+    OnTimeout onTimeout) {
   public static final String ID = "[0-9a-f]{24}";
 
   private static final int MAX_METADATA = 32 << 10;
-  private static final long DEFAULT_TIMEOUT_SECONDS = 300;
+  static final long DEFAULT_TIMEOUT_SECONDS = 300;
+
+  /** How long a pause may take to begin when the timeout is the end of the lifetime. */
+  public static final Duration PAUSE_GRACE = Duration.ofSeconds(10);
 
   /** The function makes the domain from the traffic token. */
   public static SandboxInfo of(
       ApiKey key, SandboxPolicyInputs inputs, UnaryOperator<String> domain, String idempotencyKey) {
+    String trafficToken = Tokens.make(32);
+    Identity identity =
+        new Identity(
+            Tokens.make(24),
+            Tokens.make(48),
+            trafficToken,
+            domain.apply(trafficToken),
+            idempotencyKey);
+    SandboxInfo info = startingNow(identity, key, inputs);
+    long timeout = inputs.request().number("timeout", 0, Integer.MAX_VALUE).orElse(0L);
+    if (info.started.plusSeconds(timeout).isAfter(info.latest)) {
+      String most = Quantity.formatMillis(Duration.between(info.started, info.latest).toMillis());
+      throw new HttpError(
+          400, "a sandbox may live for " + most + " here; ask for a shorter timeout");
+    }
+    return info;
+  }
+
+  /** The same sandbox with a new lifetime, under the template and the quota as they are now. */
+  SandboxInfo resumed(ApiKey key, SandboxPolicyInputs inputs) {
+    return startingNow(new Identity(id, token, trafficToken, domain, idempotencyKey), key, inputs);
+  }
+
+  private record Identity(
+      String id, String token, String trafficToken, String domain, String idempotencyKey) {}
+
+  private static SandboxInfo startingNow(
+      Identity identity, ApiKey key, SandboxPolicyInputs inputs) {
     Map<String, String> metadata = inputs.request().table("metadata");
     if (Json.write(metadata).length() > MAX_METADATA) {
       String most = Quantity.formatSize(MAX_METADATA);
@@ -57,7 +90,6 @@ public record SandboxInfo(
     Function<Limit.Kind, Long> limit =
         kind -> LimitSettings.find(kind, settings).map(Limit::amount).orElse(0L);
     Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
-    String trafficToken = Tokens.make(32);
     long milliCpus = limit.apply(Limit.Kind.CPUS);
     long cpus =
         milliCpus == 0 ? Runtime.getRuntime().availableProcessors() : Math.ceilDiv(milliCpus, 1000);
@@ -66,26 +98,21 @@ public record SandboxInfo(
     sizes.put("diskSizeMB", key.quota().amount(Quota.DISK) >> 20);
     SandboxInfo info =
         new SandboxInfo(
-            Tokens.make(24),
+            identity.id,
             key.id(),
             inputs.template(),
             metadata,
             now,
             now,
             now.plusMillis(limit.apply(Limit.Kind.TIMEOUT)),
-            Tokens.make(48),
-            trafficToken,
-            domain.apply(trafficToken),
+            identity.token,
+            identity.trafficToken,
+            identity.domain,
             inputs.publicPorts(),
             sizes,
             inputs.isOffline(),
-            idempotencyKey);
-    long timeout = inputs.request().number("timeout", 0, Integer.MAX_VALUE).orElse(0L);
-    if (now.plusSeconds(timeout).isAfter(info.latest)) {
-      String most = Quantity.formatMillis(limit.apply(Limit.Kind.TIMEOUT));
-      throw new HttpError(
-          400, "a sandbox may live for " + most + " here; ask for a shorter timeout");
-    }
+            identity.idempotencyKey,
+            OnTimeout.of(inputs.request()));
     return info.endingAfter(inputs.request());
   }
 
@@ -107,11 +134,17 @@ public record SandboxInfo(
         publicPorts,
         sizes,
         offline,
-        idempotencyKey);
+        idempotencyKey,
+        onTimeout);
   }
 
+  /** Whether it must be killed. One that pauses at its timeout is, only if no pause succeeds. */
   public boolean hasExpired() {
-    return !Instant.now().isBefore(end);
+    return !Instant.now().isBefore(onTimeout.pause() ? latest.plus(PAUSE_GRACE) : end);
+  }
+
+  public boolean isDueToPause() {
+    return onTimeout.pause() && !Instant.now().isBefore(end);
   }
 
   public static SandboxInfo of(JsonBody stored) {
@@ -129,7 +162,8 @@ public record SandboxInfo(
         stored.texts("public_ports"),
         stored.object("sizes").members(),
         stored.bool("offline").orElse(false),
-        stored.text("retry").orElse(""));
+        stored.text("retry").orElse(""),
+        OnTimeout.of(stored.object("on_timeout")));
   }
 
   public Map<String, Object> toJson() {
@@ -147,6 +181,7 @@ public record SandboxInfo(
         "public_ports", publicPorts,
         "sizes", sizes,
         "offline", offline,
-        "retry", idempotencyKey);
+        "retry", idempotencyKey,
+        "on_timeout", onTimeout.toJson());
   }
 }

@@ -43,6 +43,9 @@ public record SandboxPolicyInputs(
         "timeout",
         "allow_internet_access",
         "network",
+        "autoPause",
+        "autoPauseMemory",
+        "autoResume",
         "secure");
     request.object("network").requireOnly("allowOut", "denyOut", "allowPublicTraffic");
   }
@@ -86,6 +89,32 @@ public record SandboxPolicyInputs(
     cap(settings, Limit.Kind.MEMORY, Quota.MEMORY);
     cap(settings, Limit.Kind.TIMEOUT, Quota.LIFETIME);
     return new MergedSettings(List.copyOf(settings), List.of(), List.of(), Optional.empty());
+  }
+
+  /** A copy that asks only for those of the request's hosts which the template allows. */
+  SandboxPolicyInputs withinTemplate() {
+    JsonBody network = request.object("network");
+    List<String> wanted = network.texts("allowOut");
+    List<String> kept = wanted.stream().filter(this::templateAllows).toList();
+    if (kept.equals(wanted)) {
+      return this;
+    }
+    // An empty list of allowed hosts would open all that the template allows.
+    List<String> denied = new ArrayList<>(network.texts("denyOut"));
+    denied.add("0.0.0.0/0");
+    Map<?, ?> narrowed = network.with("allowOut", kept).with("denyOut", denied).members();
+    return new SandboxPolicyInputs(
+        template, file, options, request.with("network", narrowed), quota);
+  }
+
+  private boolean templateAllows(String host) {
+    try {
+      NetworkRestriction.apply(
+          written(), new JsonBody(Map.of("network", Map.of("allowOut", List.of(host)))));
+      return true;
+    } catch (HttpError e) {
+      return false;
+    }
   }
 
   private void cap(List<Setting> settings, Limit.Kind kind, String name) {

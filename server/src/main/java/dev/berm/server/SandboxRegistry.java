@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** The sandboxes of a server, on this machine or in a cluster. Any thread may use it. */
 public interface SandboxRegistry extends AutoCloseable {
@@ -30,6 +31,7 @@ public interface SandboxRegistry extends AutoCloseable {
     return find(id);
   }
 
+  /** The running ones. */
   List<SandboxInfo> ownedBy(String owner);
 
   /** From the same cache as {@link #findCached}. */
@@ -38,7 +40,62 @@ public interface SandboxRegistry extends AutoCloseable {
   /** Sets a sandbox's end time to the one in this info. */
   void renew(SandboxInfo info);
 
+  /** Ends a running or paused sandbox, and deletes its files. */
   void end(String id, String cause);
+
+  /** The body with which a running sandbox was asked for, with its network as narrowed since. */
+  default JsonBody request(String id) {
+    throw HttpError.unsupported("forks here");
+  }
+
+  /**
+   * Returns once a running sandbox's files are on disk, and its processes are frozen or ended. If
+   * it throws, the sandbox is still running.
+   */
+  default void pause(SandboxInfo info, boolean keepProcesses) {
+    throw HttpError.unsupported("pausing here");
+  }
+
+  /** Empty unless it is paused, and that owner's if one is given. */
+  default Optional<PausedSandbox> findPaused(String id, Optional<String> owner) {
+    return Optional.empty();
+  }
+
+  /** Also true if its record is damaged, so that its owner can still kill it. */
+  default boolean hasPaused(String id, String owner) {
+    return findPaused(id, Optional.of(owner)).isPresent();
+  }
+
+  default Stream<SandboxInfo> pausedOf(String owner) {
+    return Stream.empty();
+  }
+
+  /**
+   * Like {@link #create}, with a paused sandbox's files. Its processes go on if they are wanted,
+   * still exist, and started under the same policy. If it throws, the sandbox is still paused.
+   */
+  default SandboxInfo resume(
+      SandboxInfo info, SandboxPolicyInputs inputs, String keyName, boolean keepProcesses) {
+    throw HttpError.unsupported("resuming here");
+  }
+
+  /** Stores the files of the running sandbox that the snapshot names, as of one moment. */
+  default void snapshot(Snapshot snapshot) {
+    throw HttpError.unsupported("snapshots here");
+  }
+
+  default List<Snapshot> snapshotsOf(String owner) {
+    return List.of();
+  }
+
+  /** Sandboxes that were made from it keep their files. It may be gone already. */
+  default void delete(Snapshot snapshot) {}
+
+  /** Like {@link #create}, with a snapshot's files. */
+  default SandboxInfo createFrom(
+      Snapshot snapshot, SandboxInfo info, SandboxPolicyInputs inputs, String keyName) {
+    throw HttpError.unsupported("snapshots here");
+  }
 
   /** See {@link OwnerLog#page}. Empty if that owner has no such log. */
   Optional<Map<?, ?>> logs(String id, String owner, JsonBody query);

@@ -30,6 +30,10 @@ public record Templates(FilePath folder, List<String> options) {
     return names;
   }
 
+  boolean has(String name) {
+    return names().contains(name);
+  }
+
   /** Throws if some template could never make a sandbox in this registry. */
   public void check(SandboxRegistry registry, Quota quota) {
     for (String name : names()) {
@@ -49,5 +53,18 @@ public record Templates(FilePath folder, List<String> options) {
         MergedSettings.content(folder.child(name + ENDING), name + ENDING).orElse(new byte[0]);
     return new SandboxPolicyInputs(
         name, Base64.getEncoder().encodeToString(text), options, request, quota);
+  }
+
+  /**
+   * The inputs for an earlier request, under its template as that is now. A 404 would tell the
+   * client that its sandbox no longer exists.
+   */
+  SandboxPolicyInputs inputsAgain(JsonBody request, Quota quota) {
+    String name = request.text("templateID").orElse(BASE);
+    if (!has(name)) {
+      throw new HttpError(
+          409, "the sandbox's template \"" + name + "\" is gone; ask the server's operator for it");
+    }
+    return inputsFor(request, quota).withinTemplate();
   }
 }

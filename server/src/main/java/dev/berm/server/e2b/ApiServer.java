@@ -5,6 +5,7 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.os.Diagnostics;
 import dev.berm.server.ApiKeyStore;
+import dev.berm.server.SandboxLifecycle;
 import dev.berm.server.SandboxRegistry;
 import dev.berm.server.Templates;
 import java.time.Duration;
@@ -22,6 +23,7 @@ public final class ApiServer implements AutoCloseable {
   private final ApiKeyStore keys;
   private final SandboxRegistry registry;
   private final Diagnostics diagnostics;
+  private final SandboxLifecycle lifecycle;
   private final AuthRouter router;
   private final HttpListener listener;
   private final String url;
@@ -38,7 +40,8 @@ public final class ApiServer implements AutoCloseable {
     this.registry = registry;
     this.diagnostics = diagnostics;
     Metrics metrics = new Metrics(registry);
-    router = new AuthRouter(keys, templates, registry, metrics, domain);
+    lifecycle = new SandboxLifecycle(registry, templates, diagnostics);
+    router = new AuthRouter(keys, templates, registry, lifecycle, metrics, domain);
     listener =
         new HttpListener(address.socket(), address.tls(), router, metrics::answered, diagnostics);
     url =
@@ -66,6 +69,7 @@ public final class ApiServer implements AutoCloseable {
   /** Once stopped, gives the requests in progress some time to finish. */
   public void serveUntil(CountDownLatch stop) throws InterruptedException {
     while (!stop.await(500, TimeUnit.MILLISECONDS)) {
+      lifecycle.pauseTimedOut();
       try {
         registry.sweep(keys::isRevoked);
       } catch (BermException e) { // a damaged key file must not keep sandboxes from expiring

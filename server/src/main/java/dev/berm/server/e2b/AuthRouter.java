@@ -5,8 +5,10 @@ import dev.berm.server.ApiKey;
 import dev.berm.server.ApiKeyStore;
 import dev.berm.server.HostedSandbox;
 import dev.berm.server.HttpError;
+import dev.berm.server.PausedSandbox;
 import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
+import dev.berm.server.SandboxLifecycle;
 import dev.berm.server.SandboxRegistry;
 import dev.berm.server.Templates;
 import dev.berm.state.Json;
@@ -29,6 +31,7 @@ final class AuthRouter implements HttpListener.Route {
 
   private final ApiKeyStore store;
   private final SandboxRegistry registry;
+  private final SandboxLifecycle lifecycle;
   private final Metrics metrics;
   private final ControlRoutes control;
   private final Throttle throttle = new Throttle();
@@ -39,12 +42,14 @@ final class AuthRouter implements HttpListener.Route {
       ApiKeyStore store,
       Templates templates,
       SandboxRegistry registry,
+      SandboxLifecycle lifecycle,
       Metrics metrics,
       Optional<String> domain) {
     this.store = store;
     this.registry = registry;
+    this.lifecycle = lifecycle;
     this.metrics = metrics;
-    this.control = new ControlRoutes(templates, registry, metrics, domain);
+    this.control = new ControlRoutes(templates, registry, lifecycle, metrics, domain);
   }
 
   /** From now on, only requests for existing sandboxes are served. */
@@ -62,7 +67,8 @@ final class AuthRouter implements HttpListener.Route {
     } else if (named.isPresent()) {
       authorize(exchange, named.get(), SandboxRoutes.port(exchange), Optional.empty());
     } else if (exchange.line().matches("(GET|POST) /files")) {
-      forward(exchange, signedFor(exchange), SandboxRoutes.PORT);
+      SandboxRegistry.Entry signed = signedFor(exchange);
+      forward(exchange, signed.info(), Optional.of(signed), SandboxRoutes.PORT);
     } else if (exchange.line().equals("GET /metrics")) {
       metrics.serve(exchange);
     } else if (closing) {
@@ -108,12 +114,19 @@ final class AuthRouter implements HttpListener.Route {
       throws IOException, InterruptedException {
     Optional<SandboxRegistry.Entry> found =
         id.matches(SandboxInfo.ID) ? registry.findCached(id) : Optional.empty();
+    Optional<SandboxInfo> known = found.map(SandboxRegistry.Entry::info);
     if (found.isEmpty() && id.matches(SandboxInfo.ID)) {
       try (Throttle.Permit _ = admitAnonymous(exchange)) {
-        found = registry.find(id);
+        // In this order, a sandbox that another request is resuming is found by one of the two.
+        known =
+            registry
+                .findPaused(id, Optional.empty())
+                .filter(PausedSandbox::resumesOnTraffic)
+                .map(PausedSandbox::info);
+        found = known.isPresent() ? found : registry.find(id);
       }
     }
-    SandboxInfo info = found.orElseThrow(HttpError::gone).info();
+    SandboxInfo info = known.isPresent() ? known.get() : found.orElseThrow(HttpError::gone).info();
     boolean owner =
         Tokens.matches(exchange.header(ACCESS_TOKEN), info.token())
             || keyOf(exchange).filter(key -> key.id().equals(info.owner())).isPresent();
@@ -128,17 +141,24 @@ final class AuthRouter implements HttpListener.Route {
       String header = port == SandboxRoutes.PORT ? ACCESS_TOKEN : TRAFFIC_TOKEN;
       throw new HttpError(401, "this needs the sandbox's token in " + header);
     }
-    forward(exchange, found.get(), port);
+    forward(exchange, info, found, port);
   }
 
-  private void forward(Exchange exchange, SandboxRegistry.Entry entry, int port)
+  /** Resumes the sandbox first, if it is paused or being paused and traffic may resume it. */
+  private void forward(
+      Exchange exchange, SandboxInfo info, Optional<SandboxRegistry.Entry> running, int port)
       throws IOException, InterruptedException {
     ApiKey key =
         store
-            .byId(entry.info().owner())
+            .byId(info.owner())
             .orElseThrow(() -> new HttpError(401, "the sandbox's key is no longer valid"));
     try (Throttle.Permit _ = admit(exchange, key)) {
-      switch (entry.location()) {
+      Optional<SandboxRegistry.Entry> entry = running;
+      if (entry.isEmpty() || lifecycle.awaitChange(info)) {
+        lifecycle.resumeOnTraffic(key, info.id());
+        entry = registry.find(info.id());
+      }
+      switch (entry.orElseThrow(HttpError::gone).location()) {
         case HostedSandbox sandbox -> SandboxRoutes.serve(exchange, sandbox, port);
         case SandboxRegistry.Remote pod -> ReverseProxy.toPod(exchange, pod, port);
       }

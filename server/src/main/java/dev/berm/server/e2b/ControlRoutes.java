@@ -7,15 +7,17 @@ import dev.berm.server.ApiKey;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
 import dev.berm.server.SandboxInfo;
+import dev.berm.server.SandboxLifecycle;
 import dev.berm.server.SandboxPolicyInputs;
 import dev.berm.server.SandboxRegistry;
+import dev.berm.server.Snapshot;
+import dev.berm.server.Snapshots;
 import dev.berm.server.Templates;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.net.URLDecoder;
 import java.time.DateTimeException;
 import java.time.Instant;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,23 +27,36 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The control API. Another key's sandbox gets the same 404 as one that does not exist. */
 record ControlRoutes(
-    Templates templates, SandboxRegistry registry, Metrics metrics, Optional<String> domain) {
+    Templates templates,
+    SandboxRegistry registry,
+    SandboxLifecycle lifecycle,
+    Metrics metrics,
+    Optional<String> domain) {
   /** The SDK chooses its calls by this. Later versions would promise metadata on files. */
   private static final String ENVD_VERSION = "0.5.7";
 
+  private static final String RUNNING = "running";
+  private static final String PAUSED = "paused";
+
+  private record Listed(SandboxInfo info, String state) {}
+
   private static final Pattern ABOUT_ONE =
       Pattern.compile("(\\w+) (?:/v2)?/sandboxes/([^/]+)(/.*)?");
-  private static final int PAGE = 100;
 
   void serve(Exchange exchange, ApiKey key) throws IOException {
     Matcher one = ABOUT_ONE.matcher(exchange.line());
     if (exchange.line().matches("POST (/v2)?/sandboxes")) {
-      exchange.reply(201, withTokens(create(exchange, key)));
+      exchange.reply(201, withTokens(create(exchange, key), RUNNING));
     } else if (exchange.line().matches("GET (/v2)?/sandboxes")) {
       list(exchange, key);
+    } else if (exchange.line().equals(SnapshotRoutes.LIST)) {
+      new SnapshotRoutes(snapshots()).list(exchange, key);
+    } else if (exchange.line().matches(SnapshotRoutes.DELETE + "[^/]+")) {
+      new SnapshotRoutes(snapshots()).delete(exchange, key);
     } else if (one.matches() && !one.group(2).equals("metrics")) {
       serveOne(
           exchange, key, one.group(2), one.group(1) + Objects.requireNonNullElse(one.group(3), ""));
@@ -50,9 +65,13 @@ record ControlRoutes(
     }
   }
 
+  private Snapshots snapshots() {
+    return new Snapshots(registry, templates);
+  }
+
   private void serveOne(Exchange exchange, ApiKey key, String id, String action)
       throws IOException {
-    Supplier<HttpError> absent = () -> new HttpError(404, "sandbox " + id + " was not found");
+    Supplier<HttpError> absent = () -> SandboxLifecycle.absent(id);
     if (!id.matches(SandboxInfo.ID)) {
       throw absent.get();
     }
@@ -64,36 +83,64 @@ record ControlRoutes(
       exchange.reply(200, registry.logs(id, key.id(), new JsonBody(query)).orElseThrow(absent));
       return;
     }
-    SandboxInfo info =
-        registry
-            .find(id)
-            .map(SandboxRegistry.Entry::info)
-            .filter(found -> found.owner().equals(key.id()))
-            .orElseThrow(absent);
+    JsonBody body = exchange.json();
     switch (action) {
-      case "GET" -> exchange.reply(200, withTokens(info));
+      case "GET" -> exchange.reply(200, lifecycle.locked(key.id(), id, () -> detail(key, id)));
       case "DELETE" -> {
-        registry.end(id, "its owner has killed it");
+        lifecycle.kill(key, id);
         exchange.replyEmpty();
       }
       case "POST/timeout" -> {
-        registry.renew(info.endingAfter(exchange.json()));
+        lifecycle.setTimeout(key, id, body);
+        exchange.replyEmpty();
+      }
+      case "POST/pause" -> {
+        lifecycle.pause(key, id, body);
         exchange.replyEmpty();
       }
       case "POST/connect" -> {
-        SandboxInfo longer = info.endingAfter(exchange.json());
-        if (longer.end().isAfter(info.end())) {
-          registry.renew(longer);
-        }
-        exchange.reply(200, withTokens(longer.end().isAfter(info.end()) ? longer : info));
+        SandboxLifecycle.Connection connection = lifecycle.connect(key, id, body);
+        exchange.reply(connection.resumed() ? 201 : 200, withTokens(connection.info(), RUNNING));
+      }
+      case "POST/resume" ->
+          exchange.reply(201, withTokens(lifecycle.resume(key, id, body), RUNNING));
+      case "POST/snapshots" ->
+          exchange.reply(201, SnapshotRoutes.describe(lifecycle.snapshot(key, id, body)));
+      case "POST/fork" -> {
+        List<SandboxLifecycle.Fork> forks =
+            lifecycle.fork(key, id, body, inputs -> newInfo(exchange, key, inputs, ""));
+        exchange.reply(201, forks.stream().map(ControlRoutes::outcome).toList());
       }
       default -> throw HttpError.unsupported(exchange.line().replace(id, "ID"));
     }
   }
 
+  private Map<String, Object> detail(ApiKey key, String id) {
+    return lifecycle
+        .running(key, id)
+        .map(info -> withTokens(info, RUNNING))
+        .or(() -> lifecycle.paused(key, id).map(paused -> withTokens(paused.info(), PAUSED)))
+        .orElseThrow(() -> SandboxLifecycle.absent(id));
+  }
+
+  private static Map<String, Object> outcome(SandboxLifecycle.Fork fork) {
+    return switch (fork) {
+      case SandboxLifecycle.Started(SandboxInfo info) ->
+          Json.object("sandbox", withTokens(info, RUNNING));
+      case SandboxLifecycle.Failed(HttpError error) ->
+          Json.object("error", Json.object("code", error.status(), "message", error.getMessage()));
+    };
+  }
+
   private SandboxInfo create(Exchange exchange, ApiKey key) throws IOException {
     long start = System.nanoTime();
-    SandboxPolicyInputs inputs = templates.inputsFor(exchange.json(), key.quota());
+    JsonBody request = exchange.json();
+    Optional<Snapshot> snapshot =
+        request.text("templateID").flatMap(name -> snapshots().find(key.id(), name));
+    SandboxPolicyInputs inputs =
+        templates.inputsFor(
+            snapshot.map(found -> request.with("templateID", found.template())).orElse(request),
+            key.quota());
     String idempotencyKey = exchange.header("Idempotency-Key").orElse("");
     Optional<SandboxInfo> earlier =
         idempotencyKey.isEmpty()
@@ -104,8 +151,7 @@ record ControlRoutes(
     if (earlier.isPresent()) {
       return earlier.get();
     }
-    SandboxInfo wanted =
-        SandboxInfo.of(key, inputs, token -> domainFor(exchange, inputs, token), idempotencyKey);
+    SandboxInfo wanted = newInfo(exchange, key, inputs, idempotencyKey);
     if (domain.isPresent()
         && inputs.wantsPublicTraffic().orElse(false)
         && wanted.publicPorts().isEmpty()) {
@@ -114,9 +160,17 @@ record ControlRoutes(
           "the template publishes no port, and a request can only narrow it; send the traffic token in "
               + AuthRouter.TRAFFIC_TOKEN);
     }
-    SandboxInfo info = registry.create(wanted, inputs, key.name());
+    SandboxInfo info =
+        snapshot.isPresent()
+            ? registry.createFrom(snapshot.get(), wanted, inputs, key.name())
+            : registry.create(wanted, inputs, key.name());
     metrics.created(System.nanoTime() - start);
     return info;
+  }
+
+  private SandboxInfo newInfo(
+      Exchange exchange, ApiKey key, SandboxPolicyInputs inputs, String idempotencyKey) {
+    return SandboxInfo.of(key, inputs, token -> domainFor(exchange, inputs, token), idempotencyKey);
   }
 
   /**
@@ -133,32 +187,23 @@ record ControlRoutes(
     Map<String, String> metadata = pairs(exchange.query("metadata").orElse(""));
     Instant after = exchange.query("startedAfter").map(ControlRoutes::instant).orElse(Instant.MIN);
     Optional<String> template = exchange.query("template");
-    boolean running = exchange.query("state").orElse("running").contains("running");
-    Comparator<String> order =
-        exchange.query("order").orElse("").equals("asc")
-            ? Comparator.naturalOrder()
-            : Comparator.reverseOrder();
-    Optional<String> last = exchange.query("nextToken");
-    int limit = Math.clamp(exchange.numberInQuery("limit").orElse((long) PAGE), 1, PAGE);
-    List<SandboxInfo> found =
-        registry.ownedBy(key.id()).stream()
-            .filter(info ->
-                running
-                    && !info.started().isBefore(after)
-                    && template.orElse(info.template()).equals(info.template()))
-            .filter(info -> info.metadata().entrySet().containsAll(metadata.entrySet()))
-            .filter(info -> last.isEmpty() || order.compare(position(info), last.get()) > 0)
-            .sorted(Comparator.comparing(ControlRoutes::position, order))
-            .toList();
-    if (found.size() > limit) {
-      exchange.response.getHeaders().put("X-Next-Token", position(found.get(limit - 1)));
-    }
-    exchange.reply(200, found.stream().limit(limit).map(ControlRoutes::describe).toList());
-  }
-
-  /** A page goes on after a position, so it skips nothing when earlier sandboxes have ended. */
-  private static String position(SandboxInfo info) {
-    return info.started().toEpochMilli() + "-" + info.id();
+    String states =
+        exchange
+            .query("state")
+            .orElse(exchange.line().contains("/v2/") ? RUNNING + PAUSED : RUNNING);
+    List<SandboxInfo> running = states.contains(RUNNING) ? registry.ownedBy(key.id()) : List.of();
+    Stream<SandboxInfo> paused =
+        states.contains(PAUSED) ? registry.pausedOf(key.id()) : Stream.empty();
+    Page.reply(
+        exchange,
+        Stream.concat(
+                running.stream().map(info -> new Listed(info, RUNNING)),
+                paused.map(info -> new Listed(info, PAUSED)))
+            .filter(each -> !each.info.started().isBefore(after))
+            .filter(each -> template.orElse(each.info.template()).equals(each.info.template()))
+            .filter(each -> each.info.metadata().entrySet().containsAll(metadata.entrySet())),
+        each -> each.info.started().toEpochMilli() + "-" + each.info.id(),
+        each -> describe(each.info, each.state));
   }
 
   private static Instant instant(String text) {
@@ -185,7 +230,7 @@ record ControlRoutes(
     return pairs;
   }
 
-  private static Map<String, Object> describe(SandboxInfo info) {
+  private static Map<String, Object> describe(SandboxInfo info, String state) {
     Map<String, Object> json =
         Json.object(
             "sandboxID", info.id(),
@@ -194,7 +239,7 @@ record ControlRoutes(
             "clientID", "berm",
             "startedAt", info.started(),
             "endAt", info.end(),
-            "state", "running",
+            "state", state,
             "metadata", info.metadata(),
             "allowInternetAccess", info.offline() ? Boolean.FALSE : null,
             "envdVersion", ENVD_VERSION);
@@ -202,8 +247,15 @@ record ControlRoutes(
     return json;
   }
 
-  private static Map<String, Object> withTokens(SandboxInfo info) {
-    Map<String, Object> json = describe(info);
+  private static Map<String, Object> withTokens(SandboxInfo info, String state) {
+    Map<String, Object> json = describe(info, state);
+    json.put(
+        "lifecycle",
+        Json.object(
+            "onTimeout",
+            info.onTimeout().pause() ? "pause" : "kill",
+            "autoResume",
+            info.onTimeout().resumeOnTraffic()));
     json.put("domain", info.domain());
     json.put("envdAccessToken", info.token());
     json.put("trafficAccessToken", info.trafficToken());

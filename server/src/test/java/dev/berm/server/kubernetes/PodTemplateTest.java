@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berm.server.JsonBody;
+import dev.berm.server.OnTimeout;
 import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxPolicyInputs;
@@ -33,7 +34,8 @@ class PodTemplateTest {
             List.of(),
             Map.of(),
             false,
-            ""),
+            "",
+            new OnTimeout(false, true, false)),
         new SandboxPolicyInputs(
             "base", "", List.of(options), new JsonBody(Map.of()), new Quota(quota)));
   }
