@@ -6,6 +6,7 @@
 #include "common/process.h"
 #include "common/process_tree.h"
 #include "confine.h"
+#include "freezer.h"
 #include "gate/file_server.h"
 #include "gate/gate.h"
 #include "intercept.h"
@@ -22,12 +23,12 @@
 #include <sys/wait.h>
 
 enum { WATCH_MS = 40, GRACE_MS = 2000, ENGINE_MS = 2500, ROLLBACK_MS = 30000, HOUR_MS = 3600000 };
-enum { PAUSE_MICROSECONDS = 5000, MAX_PAUSES = 400 };
+enum { PAUSE_MICROSECONDS = 5000, MAX_PAUSES = 400, FROZEN_WATCH_MS = 200 };
 
 static long long deadline, next_watch;
 static long long ended_at; // zero until the command has ended
 static unsigned long long memory_limit, task_limit;
-static bool timed_out;
+static bool timed_out, held;
 
 enum { CHANNEL, CHILDREN, ENGINE, FIRST_REAPER };
 
@@ -50,6 +51,24 @@ static void watch(struct message *request) {
   next_watch = memory_limit > 0 || task_limit > 0 ? monotonic_millis() + WATCH_MS : 0;
 }
 
+// timeout MILLISECONDS: from now, in place of what "watch" gave; no answer
+static void set_timeout(struct message *request) {
+  long long timeout = (long long)number(request->word[1]);
+  deadline = timed_out ? deadline : timeout > 0 ? monotonic_millis() + timeout : 0;
+}
+
+// hold: until "thaw", a frozen sandbox has no timeout and is not polled for its limits; no answer
+static void hold(struct message *request) {
+  (void)request;
+  deadline = timed_out ? deadline : 0;
+  held = true;
+}
+
+static void end_hold(struct message *request) {
+  held = false;
+  thaw(request);
+}
+
 // finish: ends a live sandbox as the end of its command ends a run; no answer
 static void finish(struct message *request) {
   (void)request;
@@ -64,6 +83,7 @@ static void reap(int signals) {
   clear_child_signal(signals);
   int status;
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    note_tracee_status(pid, status);
     note_copy_up_status(pid, status);
     note_reaper_status(pid, status);
     if (report_on_command(pid, status)) {
@@ -93,7 +113,9 @@ static bool within_limits(void) {
     signal_tree(SIGCONT);
     deadline = monotonic_millis() + GRACE_MS;
   }
-  if (next_watch > 0 && monotonic_millis() >= next_watch) {
+  if (held) {
+    keep_frozen();
+  } else if (next_watch > 0 && monotonic_millis() >= next_watch) {
     const char *limit = exceeded_limit(memory_limit, task_limit);
     if (limit != NULL) {
       send_reply("limit", 0, limit, NULL, 0);
@@ -113,7 +135,10 @@ static int time_to_wait(void) {
   if (ended_at > 0) {
     return WATCH_MS;
   }
-  long long until = next_watch > 0 && !is_empty() ? next_watch : deadline;
+  if (held && may_wake()) {
+    return FROZEN_WATCH_MS;
+  }
+  long long until = next_watch > 0 && !held && !is_empty() ? next_watch : deadline;
   long long left = until > 0 ? until - monotonic_millis() : HOUR_MS;
   return (int)(left < 0 ? 0 : left > HOUR_MS ? HOUR_MS : left);
 }
@@ -178,6 +203,10 @@ int run_init(bool for_mount_helper, const struct handler *guest_handlers) {
       {"resume", 2, 0, resume_command},
       {"reaper", 1, 1, start_reaper},
       {"engine", 1, 1, follow_engine},
+      {"timeout", 2, 0, set_timeout},
+      {"freeze", 3, 0, freeze},
+      {"hold", 1, 0, hold},
+      {"thaw", 1, 0, end_hold},
       {"finish", 1, 0, finish},
       {0},
   };
@@ -214,7 +243,7 @@ int run_init(bool for_mount_helper, const struct handler *guest_handlers) {
       break;
     }
   }
-  if (ended_at > 0 && !is_empty()) {
+  if (ended_at > 0 && !is_empty() && !is_frozen()) {
     terminate_git();
   }
   stop_gate();

@@ -71,6 +71,8 @@ static struct reaper *find(pid_t pid) {
   return NULL;
 }
 
+bool is_reaper(pid_t pid) { return find(pid) != NULL; }
+
 static void forget(struct reaper *gone) {
   close_fd(&gone->channel);
   *gone = reaper[--reapers];

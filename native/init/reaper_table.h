@@ -12,6 +12,8 @@ enum { MAX_REAPERS = 768 };
 
 void start_reaper(struct message *request); // reaper [channel]; no answer
 
+bool is_reaper(pid_t pid);
+
 // Fills in what to poll, and returns how many. Handle the events before the table changes.
 size_t poll_reapers(struct pollfd *source);
 void handle_reaper_events(const struct pollfd *source);

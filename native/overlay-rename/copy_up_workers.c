@@ -3,6 +3,7 @@
 #include "common/fd.h"
 #include "common/process.h"
 #include "init/confine.h"
+#include "init/freezer.h"
 #include "rename_check.h"
 
 #include <signal.h>
@@ -40,7 +41,8 @@ void start_copy_up(struct message *request) {
   sigset_t all, before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  pid_t child = is_confined() && !cancelled && locks >= 0 && workers < MAX_WORKERS ? fork() : -1;
+  bool wanted = is_confined() && !cancelled && !is_frozen();
+  pid_t child = wanted && locks >= 0 && workers < MAX_WORKERS ? fork() : -1;
   if (child == 0) {
     _exit(!report(request, work(request)));
   }
@@ -79,3 +81,14 @@ bool is_copy_up_worker(pid_t pid) {
 }
 
 bool has_copy_ups(void) { return workers > 0; }
+
+bool has_running_copy_up(void) {
+  for (size_t i = 0; i < workers; i++) {
+    struct process process;
+    if (read_process(worker[i], &process) && process.state != 'Z') {
+      kill(worker[i], SIGCONT); // a command may have stopped it
+      return true;
+    }
+  }
+  return false;
+}

@@ -18,3 +18,4 @@ void cancel_copy_ups(void);
 
 bool is_copy_up_worker(pid_t pid);
 bool has_copy_ups(void);
+bool has_running_copy_up(void); // not counting those that have yet to be reaped

@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A confined sandbox. It runs one {@link #job}, or many commands with a {@link #newReaper reaper}
@@ -21,6 +22,7 @@ public final class RunningSandbox {
   private final SandboxHandle handle;
   private final ControlChannel init;
   private final SandboxJob job;
+  private volatile @Nullable Freezer freezer;
 
   RunningSandbox(SandboxHandle handle) {
     this.handle = handle;
@@ -51,6 +53,19 @@ public final class RunningSandbox {
     }
   }
 
+  /** It works only while another thread is in {@link #await}. */
+  public synchronized Freezer freezer() {
+    Freezer made = freezer == null ? new Freezer(handle) : freezer;
+    freezer = made;
+    return made;
+  }
+
+  /** Replaces the policy's timeout with one that counts from now. Zero is none. */
+  public void setTimeout(long millis) throws IOException {
+    init.send(List.of(), "timeout", millis);
+    handle.setOuterTimeout(millis);
+  }
+
   /** Whether a cgroup has killed a process or refused a fork so far. */
   public boolean hasReached(Limit.Kind limit) {
     return handle.reached().contains(limit);
@@ -72,6 +87,7 @@ public final class RunningSandbox {
       ControlChannel.Message event = next.get();
       switch (event.name()) {
         case "stopped" -> onStop.accept(event.value());
+        case "frozen" -> freezer().report(event.detail(), event.value());
         case "limit" ->
             Stream.of(Limit.Kind.values())
                 .filter(key -> key.word().equals(event.detail()))
@@ -81,6 +97,9 @@ public final class RunningSandbox {
           status = signal == 0 ? event.value() : 128 + signal;
         }
       }
+    }
+    if (freezer != null) {
+      freezer.reportEnd();
     }
     handle.awaitEmpty();
     limits.addAll(handle.reached());

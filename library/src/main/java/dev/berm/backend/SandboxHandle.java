@@ -4,6 +4,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
@@ -84,6 +85,14 @@ public interface SandboxHandle extends AutoCloseable {
   default List<Fd> cgroups() {
     return List.of();
   }
+
+  /** The cgroup of v2 that holds the commands, and not init. */
+  default Optional<FilePath> unifiedCgroup() {
+    return Optional.empty();
+  }
+
+  /** Restarts any timer outside that backs init's up. Zero stops it. */
+  default void setOuterTimeout(long millis) throws IOException {}
 
   /** The limits that the cgroups have enforced so far. Init reports the others. */
   default Set<Limit.Kind> reached() {

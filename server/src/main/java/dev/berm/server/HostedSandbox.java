@@ -2,6 +2,7 @@ package dev.berm.server;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
+import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.Diagnostics;
@@ -15,6 +16,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,7 +27,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One hosted sandbox, for the process that supervises it. */
 public final class HostedSandbox implements SandboxRegistry.Location {
@@ -41,7 +45,13 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   /** Above Linux's PID_MAX_LIMIT. For backends that report no pid. */
   private final AtomicInteger madeUpPid = new AtomicInteger(1 << 23);
 
+  /**
+   * Read to start a command, and written from {@link #freeze} to {@link #pause} or {@link #thaw}.
+   */
+  private final ReentrantReadWriteLock starts = new ReentrantReadWriteLock();
+
   private volatile boolean ending;
+  private volatile boolean paused;
 
   private HostedSandbox(
       LiveSandbox live, Map<String, String> variables, Semaphore permits, Diagnostics diagnostics) {
@@ -132,7 +142,11 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     if (!commandPermits.tryAcquire()) {
       throw new HttpError(429, "this key runs too many commands at once; end some");
     }
+    starts.readLock().lock();
     try {
+      if (paused) {
+        throw HttpError.gone();
+      }
       PipedProcess process = start.apply(live);
       CompletableFuture<?> _ = process.onExit().thenRun(commandPermits::release);
       return process;
@@ -142,6 +156,8 @@ public final class HostedSandbox implements SandboxRegistry.Location {
         throw HttpError.gone();
       }
       throw e instanceof BermException ? new HttpError(400, String.valueOf(e.getMessage())) : e;
+    } finally {
+      starts.readLock().unlock();
     }
   }
 
@@ -173,8 +189,71 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     }
   }
 
+  /**
+   * Stops every process. Commands that other threads start wait, until this thread calls {@link
+   * #thaw} or {@link #pause}.
+   */
+  public void freeze() {
+    if (Darwin.HERE) {
+      throw HttpError.unsupported("pausing, snapshots or forks on macOS");
+    }
+    starts.writeLock().lock();
+    try {
+      live.freeze();
+    } catch (IOException e) {
+      thaw();
+      throw new HttpError(
+          503, "cannot stop the sandbox's processes: " + BermException.reason(e) + "; try again");
+    }
+  }
+
+  /**
+   * Keeps a frozen sandbox so until any thread thaws it. It takes no commands, and has no timer.
+   */
+  public void pause() {
+    paused = true;
+    starts.writeLock().unlock();
+    tell(live::hold);
+  }
+
+  public void thaw() {
+    tell(live::thaw);
+    paused = false;
+    if (starts.isWriteLockedByCurrentThread()) {
+      starts.writeLock().unlock();
+    }
+  }
+
+  /** Has init end the sandbox when the lifetime in this info is over. */
+  public void endAfter(SandboxInfo info) {
+    Duration left = Duration.between(Instant.now(), info.latest());
+    Duration grace = info.onTimeout().pause() ? SandboxInfo.PAUSE_GRACE : Duration.ZERO;
+    if (!Darwin.HERE) { // its init has no such request, and nothing is paused there
+      tell(() -> live.setTimeout(Math.max(1, left.plus(grace).toMillis() + 1)));
+    }
+  }
+
+  private interface InitRequest {
+    void send() throws IOException;
+  }
+
+  /** A sandbox whose init may have missed a request is in an unknown state, so it is ended. */
+  private void tell(InitRequest request) {
+    try {
+      request.send();
+    } catch (IOException e) {
+      kill("it could not be frozen or thawed: " + BermException.reason(e));
+    }
+  }
+
+  public void logChange(String action, @Nullable Object... keysAndValues) {
+    Map<String, Object> fields = Json.object("action", action);
+    fields.putAll(Json.object(keysAndValues));
+    live.session().log().record("change", fields);
+  }
+
   public void logNewEnd(Instant end) {
-    live.session().log().record("change", Json.object("action", "timeout", "until", end));
+    logChange("timeout", "until", end);
   }
 
   /** Ends the sandbox at once, and completes its log. */

@@ -36,6 +36,8 @@ public final class Cgroups implements AutoCloseable {
   private final Map<FilePath, Fd> procsFiles = new LinkedHashMap<>();
   private final Map<Limit.Kind, FilePath> counters = new EnumMap<>(Limit.Kind.class);
 
+  private Optional<FilePath> unifiedGroup = Optional.empty();
+
   public Cgroups(ControlChannel mountHelper) {
     this.mountHelper = mountHelper;
   }
@@ -62,6 +64,9 @@ public final class Cgroups implements AutoCloseable {
 
   private FilePath make(FilePath folder, boolean unified) throws IOException {
     FilePath group = folder.child(name);
+    if (unified) {
+      unifiedGroup = Optional.of(group);
+    }
     if (!procsFiles.containsKey(group)) {
       try (Fd parent = NoFollowFiles.open(folder)) {
         mountHelper.ask(List.of(parent), "cgroup", name);
@@ -164,6 +169,11 @@ public final class Cgroups implements AutoCloseable {
   /** The cgroup.procs or tasks files, to which a process writes itself to join. */
   public List<Fd> procsFiles() {
     return List.copyOf(procsFiles.values());
+  }
+
+  /** The cgroup of v2 that commands join. */
+  public Optional<FilePath> unified() {
+    return unifiedGroup.filter(procsFiles::containsKey);
   }
 
   /** The limits that killed a process or refused a fork. */

@@ -225,6 +225,11 @@ public final class BubblewrapSandbox implements SandboxHandle {
   }
 
   @Override
+  public Optional<FilePath> unifiedCgroup() {
+    return space.cgroups().unified();
+  }
+
+  @Override
   public List<Fd> cgroups() {
     return space.cgroups().procsFiles();
   }

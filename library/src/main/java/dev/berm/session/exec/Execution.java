@@ -162,7 +162,7 @@ public final class Execution implements AutoCloseable {
 
   private void enter(State next, long nanos) {
     state = next;
-    deadline = OptionalLong.of(System.nanoTime() + nanos);
+    deadline = OptionalLong.of(sandbox.clock().nanoTime() + nanos);
   }
 
   /** Poll this for reading, for no longer than {@link #pollTimeout}, before each step. */
@@ -174,7 +174,8 @@ public final class Execution implements AutoCloseable {
   synchronized int pollTimeout() {
     return deadline.isEmpty()
         ? SLICE_MILLIS
-        : Math.clamp((deadline.getAsLong() - System.nanoTime()) / 1_000_000 + 1, 0, SLICE_MILLIS);
+        : Math.clamp(
+            (deadline.getAsLong() - sandbox.clock().nanoTime()) / 1_000_000 + 1, 0, SLICE_MILLIS);
   }
 
   /** Returns false once the call is over. */
@@ -209,7 +210,7 @@ public final class Execution implements AutoCloseable {
   }
 
   private synchronized boolean checkDeadline() {
-    if (deadline.isPresent() && deadline.getAsLong() - System.nanoTime() <= 0) {
+    if (deadline.isPresent() && deadline.getAsLong() - sandbox.clock().nanoTime() <= 0) {
       if (state == State.RUNNING) {
         timedOut = true;
         terminate();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.backend.ExitStatus;
+import dev.berm.backend.Freezer;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Fd;
@@ -52,6 +53,7 @@ public final class LiveSandbox implements AutoCloseable {
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("berm-call").factory());
   private final List<RunFolder> names = new ArrayList<>();
+  private final CommandClock clock = new CommandClock();
   private @Nullable ControlServer control;
   private long count;
   private long lastUse = System.nanoTime();
@@ -185,6 +187,31 @@ public final class LiveSandbox implements AutoCloseable {
     requireNonNull(control).awaitClients();
   }
 
+  CommandClock clock() {
+    return clock;
+  }
+
+  /** See {@link Freezer#freeze}. */
+  public void freeze() throws IOException {
+    confined.join().freezer().freeze();
+  }
+
+  /** For a freeze that lasts: stops the commands' timeouts, and cancels the sandbox's. */
+  public void hold() throws IOException {
+    clock.stop();
+    confined.join().freezer().hold();
+  }
+
+  public void thaw() throws IOException {
+    clock.start();
+    confined.join().freezer().thaw();
+  }
+
+  /** See {@link RunningSandbox#setTimeout}. */
+  public void setTimeout(long millis) throws IOException {
+    confined.join().setTimeout(millis);
+  }
+
   /** For work that ends with a call or with the sandbox. */
   ExecutorService threads() {
     return threads;
@@ -289,7 +316,8 @@ public final class LiveSandbox implements AutoCloseable {
     try {
       session().log().record("change", Json.object("action", "end", "reason", cause));
     } finally {
-      running().forEach(Execution::terminate);
+      // A frozen command would never act on TERM.
+      running().forEach(clock.start() ? Execution::kill : Execution::terminate);
       awaitCalls();
       confined.join().finish();
     }
