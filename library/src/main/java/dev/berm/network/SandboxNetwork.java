@@ -21,6 +21,7 @@ import dev.berm.network.inspect.LazyInspector;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.GrantEnforcer;
 import dev.berm.policy.LiveGrant;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -150,6 +151,19 @@ public final class SandboxNetwork implements AutoCloseable {
   /** With all that the user has allowed and denied since the start. */
   public NetworkRules currentRules() {
     return rules.current();
+  }
+
+  /**
+   * Replaces the configured rules by ones that allow no more, which the caller has checked. When
+   * this returns, nothing more passes between the sandbox and a host that they do not allow.
+   *
+   * @param reason describes them in the log
+   */
+  public void narrow(NetworkRules narrower, String reason) {
+    audit.userEvent("change", Json.object("action", "narrow", "reason", reason));
+    rules.reconfigure(narrower.configured());
+    gateway.resetRevoked(rules.current());
+    approvals.settle();
   }
 
   public LiveRuleEditor ruleEditor(SavedApprovals saved) {

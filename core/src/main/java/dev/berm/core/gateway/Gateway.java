@@ -5,6 +5,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Sockets;
 import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.RuntimeRule;
@@ -22,6 +23,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 
 /**
  * The sandbox's only way out. One thread polls the listeners. When it accepts a connection, it
@@ -162,11 +164,22 @@ public final class Gateway {
    * rules first: a connection that is still being dialled then refuses itself.
    */
   public int reset(RuntimeRule denial) {
+    return reset(
+        route -> route.endpoints().filter(denial::matches).findAny().map(_ -> denial.rule()));
+  }
+
+  /** The same for the connections that the present rules no longer allow. */
+  public int resetRevoked(NetworkRules now) {
+    return reset(route -> route.revocation(now));
+  }
+
+  private int reset(Function<Route, Optional<RuleSource>> denials) {
     int count = 0;
     for (Connection connection : connections.keySet()) {
       Optional<Route> route = connection.route();
-      if (route.isPresent() && route.get().endpoints().anyMatch(denial::matches)) {
-        log.connection("close", route.get().to(), RuleDecision.deny(denial.rule()));
+      Optional<RuleSource> denial = route.flatMap(denials);
+      if (denial.isPresent()) {
+        log.connection("close", route.orElseThrow().to(), RuleDecision.deny(denial.get()));
         connection.reset();
         count++;
       }

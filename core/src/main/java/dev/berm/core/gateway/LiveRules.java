@@ -18,4 +18,8 @@ public final class LiveRules {
   public synchronized void amend(RuntimeRule rule) {
     current = current.with(rule);
   }
+
+  public synchronized void reconfigure(NetworkRules.Configured next) {
+    current = current.reconfigured(next);
+  }
 }

@@ -3,6 +3,7 @@ package dev.berm.core.gateway;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import java.net.InetAddress;
 import java.util.List;
@@ -41,10 +42,16 @@ record Route(
         addresses.stream().map(address -> new Endpoint(HostName.of(address), to.port())));
   }
 
-  /** The denial that has been added since this route was allowed, if there is one. */
+  /** The rule that has denied this route since it was allowed, if there is one. */
   Optional<RuleSource> revocation(NetworkRules now) {
-    return rules == now
-        ? Optional.empty()
-        : endpoints().map(now::denial).flatMap(Optional::stream).findFirst();
+    if (rules == now) {
+      return Optional.empty();
+    }
+    Optional<RuleSource> denial =
+        endpoints().map(now::denial).flatMap(Optional::stream).findFirst();
+    // The answer "once" is in no live rule, so only new configured rules must allow a route again.
+    return denial.isPresent() || rules.configured() == now.configured()
+        ? denial
+        : Optional.of(now.mayConnect(to)).filter(again -> !again.allowed()).map(RuleDecision::rule);
   }
 }

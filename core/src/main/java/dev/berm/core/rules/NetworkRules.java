@@ -216,4 +216,9 @@ public final class NetworkRules {
         RuleSource.builtIn(plain + " is " + kind.get()),
         remedies.write(Remedy.Kind.PRIVATE_ADDRESS, plain));
   }
+
+  /** Other configured rules. The added denials stay, and the added grants do not. */
+  public NetworkRules reconfigured(Configured next) {
+    return new NetworkRules(next, remedies, added.stream().filter(rule -> !rule.allows()).toList());
+  }
 }
