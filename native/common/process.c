@@ -26,10 +26,13 @@ bool read_process(pid_t pid, struct process *process) {
   }
   process->pid = pid;
   snprintf(process->name, sizeof process->name, "%.*s", (int)(closing - opening - 1), opening + 1);
-  return sscanf(closing,
-                ") %c %d %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu",
-                &process->state, &process->parent, &process->group, &process->session,
-                &process->start) == 5;
+  unsigned long long ticks[4] = {0};
+  int fields = sscanf(
+      closing, ") %c %d %d %d %*s %*s %*s %*s %*s %*s %*s %llu %llu %llu %llu %*s %*s %*s %*s %llu",
+      &process->state, &process->parent, &process->group, &process->session, &ticks[0], &ticks[1],
+      &ticks[2], &ticks[3], &process->start);
+  process->ticks = ticks[0] + ticks[1] + ticks[2] + ticks[3];
+  return fields == 9;
 }
 
 void kill_with_group(pid_t pid, pid_t group) {

@@ -9,6 +9,7 @@
 struct process {
   pid_t pid, parent, group, session;
   unsigned long long start; // tells it from a later process with the same id
+  unsigned long long ticks; // of CPU, with those of the children that it has reaped
   char state, name[16];
 };
 

@@ -2,13 +2,17 @@
 
 #include "common/clock.h"
 #include "common/fd.h"
+#include "common/process.h"
 #include "common/process_tree.h"
 
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
+#include <sys/socket.h>
 #include <sys/sysinfo.h>
+#include <sys/times.h>
 #include <sys/vfs.h>
 
 typedef unsigned long long amount;
@@ -17,6 +21,7 @@ enum { MAX_MEMORY_FILES = 4096, REPORT_MS = 1000 };
 
 struct usage {
   amount private, mapped, stored, tasks; // mapped and stored are two views of shared memory
+  amount cached;                         // mapped files, which no limit counts
   ino_t seen[MAX_MEMORY_FILES];
   size_t seen_count;
   bool unreadable;
@@ -85,6 +90,7 @@ static bool add_memory(int task, bool exact, struct usage *usage) {
   if (exact && read_text(task, "smaps_rollup", shares, sizeof shares) > 0) {
     usage->private += field(shares, "\nPss_Anon:") * 1024;
     usage->mapped += field(shares, "\nPss_Shmem:") * 1024;
+    usage->cached += field(shares, "\nPss_File:") * 1024;
   } else {
     usage->private += field(status, "\nRssAnon:") * 1024;
     usage->mapped += field(status, "\nRssShmem:") * 1024;
@@ -188,6 +194,43 @@ amount exact_memory(amount stored) {
   static struct usage usage;
   amount total = measure(true, stored, &usage);
   return usage.unreadable ? INT64_MAX : total;
+}
+
+static amount cpu_millis(void) {
+  struct tms own;
+  times(&own);
+  amount ticks = (amount)(own.tms_cutime + own.tms_cstime);
+  const pid_t *pids;
+  for (ssize_t i = list_tree(&pids); i-- > 0;) {
+    struct process process;
+    ticks += read_process(pids[i], &process) ? process.ticks : 0;
+  }
+  return ticks * 1000 / (amount)sysconf(_SC_CLK_TCK);
+}
+
+// Without a PID namespace there is no IPC namespace either, and the segments are the machine's.
+static amount stored_in(char **folders) {
+  amount total = in_host_pid_namespace() ? 0 : bytes_in_segments();
+  for (; *folders != NULL; folders++) {
+    SCOPED int fd = open(*folders, O_PATH | O_CLOEXEC);
+    struct statfs status;
+    total += fstatfs(fd, &status) == 0 && status.f_type == TMPFS_MAGIC ? bytes_in_tmpfs(fd) : 0;
+  }
+  return total;
+}
+
+void report_usage(struct message *request) {
+  static struct usage usage;
+  amount memory =
+      measure(true, own_kernel ? stored_memory() : stored_in(request->word + 2), &usage);
+  struct statfs home = {0};
+  statfs(request->word[1], &home);
+  amount block = (amount)home.f_bsize;
+  char text[128];
+  int length =
+      snprintf(text, sizeof text, "ok%c0%c%llu %llu %llu %llu %llu", 0, 0, cpu_millis(), memory,
+               usage.cached, (home.f_blocks - home.f_bfree) * block, home.f_blocks * block);
+  send_words_on(request->fd[0], text, (size_t)length + 1, NULL, 0, MSG_DONTWAIT);
 }
 
 const char *exceeded_limit(amount memory, amount tasks) {

@@ -1,4 +1,5 @@
-// Measures the whole tree from /proc, for hosts that give Berm no cgroup.
+// Measures the whole tree from /proc: for limits on hosts that give Berm no cgroup, and for
+// metrics.
 #pragma once
 
 #include "common/channel.h"
@@ -16,6 +17,11 @@ unsigned long long exact_memory(unsigned long long stored);
 
 // Returns "memory" or "pids" if the tree is over that limit, else NULL. Zero means no limit.
 const char *exceeded_limit(unsigned long long memory, unsigned long long tasks);
+
+// usage HOME TMPFS... [channel]. The answer goes to that channel, since init's own carries events.
+// Its detail has five numbers: the tree's milliseconds of CPU, its bytes of memory and of mapped
+// files, and the used and the total bytes of HOME's file system.
+void report_usage(struct message *request);
 
 // count-kernel-memory; no answer. gVisor's /proc lacks most figures for a process, but all the
 // memory that sysinfo reports there is the sandbox's.

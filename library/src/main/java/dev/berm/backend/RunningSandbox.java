@@ -44,6 +44,11 @@ public final class RunningSandbox {
     return new Reaper(init, this::jobUnder);
   }
 
+  /** Any thread may call this. Only Linux's init measures. */
+  public ResourceUsage usage() throws IOException {
+    return ResourceUsage.ask(init, handle.plan());
+  }
+
   /** Like {@link #kill}, but first lets a folder that is being renamed become whole again. */
   public void finish() {
     try {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.BermException;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.Freezer;
+import dev.berm.backend.ResourceUsage;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Fd;
@@ -239,6 +240,10 @@ public final class LiveSandbox implements AutoCloseable {
     calls.remove(execution);
     lastUse = System.nanoTime();
     notifyAll();
+  }
+
+  public ResourceUsage usage() throws IOException {
+    return confined.join().usage();
   }
 
   /** How long no call has been running. */
