@@ -50,7 +50,34 @@ public final class HostingContract {
 
   /** Some steps of e2b.js, or all. */
   RunningCommand startSdk(String... steps) throws IOException {
-    Path script = test.write("~/e2b.js", Files.readString(Path.of("tests/fixtures/js/e2b.js")));
+    return startScript("e2b.js", steps);
+  }
+
+  /** Some steps of clients.js, which has @e2b/code-interpreter too. */
+  void runClientSteps(String... steps) throws Exception {
+    startScript("clients.js", steps).finish().ok();
+  }
+
+  /** Some steps of the requests that E2B's Python SDK makes with httpx. */
+  void replayPython(String... steps) throws Exception {
+    Path script =
+        test.write(
+            "~/e2b_requests.py", Files.readString(Path.of("tests/fixtures/py/e2b_requests.py")));
+    test.start(
+            Stream.concat(Stream.of("/usr/bin/python3", script.toString()), Stream.of(steps))
+                .toList())
+        .finish()
+        .ok();
+  }
+
+  /** All of those that need no ipykernel inside. allowed.test must answer, and OTHER_KEY be set. */
+  void checkClients() throws Exception {
+    runClientSteps("variables", "metrics", "narrowing", "noKernel");
+    replayPython("control", "commands", "files", "watchers", "concurrent");
+  }
+
+  private RunningCommand startScript(String name, String... steps) throws IOException {
+    Path script = test.write("~/" + name, Files.readString(Path.of("tests/fixtures/js", name)));
     return test.start(
         Stream.concat(
                 Stream.of(

@@ -157,9 +157,9 @@ public final class FileCalls {
     return new Call(true, "write", resolve(path));
   }
 
-  /** The call's words alternate between the kind of a change and a file name. */
-  public Call watch(String path, boolean recursive) throws IOException {
-    return new Call(false, "watch", resolve(path), recursive ? "recursive" : "flat").awaitStart();
+  public DirectoryWatch watch(String path, boolean recursive) throws IOException {
+    String depth = recursive ? "recursive" : "flat";
+    return new DirectoryWatch(new Call(false, "watch", resolve(path), depth).awaitStart());
   }
 
   /** For stat, list, mkdir, move and remove. */

@@ -2,6 +2,7 @@ package dev.berm.server;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
+import dev.berm.config.NetworkSettings;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
@@ -50,12 +51,22 @@ public final class HostedSandbox implements SandboxRegistry.Location {
    */
   private final ReentrantReadWriteLock starts = new ReentrantReadWriteLock();
 
+  private final PolledWatchers watchers = new PolledWatchers();
+  private final CodeInterpreter interpreter = new CodeInterpreter(this);
+  private final UsageSampler usage;
+  private volatile SandboxPolicyInputs inputs;
   private volatile boolean ending;
   private volatile boolean paused;
 
   private HostedSandbox(
-      LiveSandbox live, Map<String, String> variables, Semaphore permits, Diagnostics diagnostics) {
+      LiveSandbox live,
+      SandboxPolicyInputs inputs,
+      Map<String, String> variables,
+      Semaphore permits,
+      Diagnostics diagnostics) {
     this.live = live;
+    this.inputs = inputs;
+    this.usage = new UsageSampler(live);
     this.variables = variables;
     this.commandPermits = permits;
     this.diagnostics = diagnostics;
@@ -67,7 +78,9 @@ public final class HostedSandbox implements SandboxRegistry.Location {
         .project(host);
   }
 
-  /** The semaphore has a permit for each command that may still start. */
+  /**
+   * The label's second word is the sandbox's id. Each command that runs takes one of the permits.
+   */
   public static HostedSandbox open(
       ResolvedPolicy resolved,
       SandboxPolicyInputs inputs,
@@ -75,10 +88,10 @@ public final class HostedSandbox implements SandboxRegistry.Location {
       Semaphore permits,
       Diagnostics diagnostics) {
     Map<String, String> variables =
-        checked(List.of("true"), ".", inputs.variables(), 0).variables();
+        checked(List.of("true"), ".", inputs.variables(label.get(1)), 0).variables();
     LiveSandbox live =
         LiveSandbox.open(resolved.host(), RunRequest.of(resolved), label, diagnostics);
-    HostedSandbox sandbox = new HostedSandbox(live, variables, permits, diagnostics);
+    HostedSandbox sandbox = new HostedSandbox(live, inputs, variables, permits, diagnostics);
     try {
       sandbox.requireDisk(inputs.quota());
       if (inputs.isForGuest()) {
@@ -120,6 +133,31 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     return new FileCalls(this, live.session().plan());
   }
 
+  public PolledWatchers watchers() {
+    return watchers;
+  }
+
+  public CodeInterpreter interpreter() {
+    return interpreter;
+  }
+
+  /** With the network as narrowed since the start. */
+  public SandboxPolicyInputs inputs() {
+    return inputs;
+  }
+
+  /** When this returns, the connections that the options deny have been reset. */
+  public synchronized void narrow(NetworkRestriction wanted) {
+    SandboxPolicyInputs narrowed = inputs.narrowed(wanted);
+    live.session().gateway().narrow(NetworkSettings.rules(narrowed.settings()), wanted.describe());
+    inputs = narrowed;
+  }
+
+  /** See {@link SandboxRegistry#metrics}. */
+  public List<?> metrics(SandboxInfo info, long start, long end) {
+    return usage.between(start, end, new JsonBody(info.sizes()));
+  }
+
   /** A command of the client's, in a folder as {@link FileCalls#resolve} reads it. */
   public ExecRequest execRequest(
       List<String> words, String folder, Map<String, String> set, long timeout) {
@@ -148,6 +186,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
         throw HttpError.gone();
       }
       PipedProcess process = start.apply(live);
+      usage.noteWork();
       CompletableFuture<?> _ = process.onExit().thenRun(commandPermits::release);
       return process;
     } catch (RuntimeException e) {
@@ -182,6 +221,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
       throw HttpError.unsupported(
           "reaching a port with the " + live.session().resolved().backend().name() + " backend");
     }
+    usage.noteWork();
     try {
       return live.session().gateway().connectInside(port, OWNER_ACCESS);
     } catch (IOException e) {
@@ -266,6 +306,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   /** Like {@link #kill}, but commands get TERM and a moment. */
   public void stop(String cause) {
     ending = true;
+    watchers.close();
     try {
       live.stop(cause);
       live.awaitResult();

@@ -147,6 +147,23 @@ public final class LocalRegistry implements SandboxRegistry {
   }
 
   @Override
+  public void narrow(SandboxInfo info) {
+    sandboxOf(info).narrow(info.network());
+    sandboxes.computeIfPresent(info.id(), (_, old) -> new LocalSandbox(info, old.sandbox));
+  }
+
+  @Override
+  public List<?> metrics(SandboxInfo info, long start, long end) {
+    return sandboxOf(info).metrics(info, start, end);
+  }
+
+  private HostedSandbox sandboxOf(SandboxInfo info) {
+    return Optional.ofNullable(sandboxes.get(info.id()))
+        .orElseThrow(() -> SandboxLifecycle.absent(info.id()))
+        .sandbox;
+  }
+
+  @Override
   public void end(String id, String cause) {
     remove(id).ifPresent(sandbox -> sandbox.kill(cause));
   }

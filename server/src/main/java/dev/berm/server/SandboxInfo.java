@@ -23,7 +23,7 @@ import java.util.function.UnaryOperator;
  * @param trafficToken opens its ports
  * @param domain what its ports' host names end with
  * @param sizes its CPUs, memory and disk, by E2B's names
- * @param offline whether it was asked to have no internet access
+ * @param network the client's options, as last narrowed
  * @param idempotencyKey the client's name for the request that made it, or nothing
  */
 public record SandboxInfo(
@@ -39,7 +39,7 @@ public record SandboxInfo(
     String domain,
     List<String> publicPorts,
     Map<?, ?> sizes,
-    boolean offline,
+    NetworkRestriction network,
     String idempotencyKey,
     OnTimeout onTimeout) {
   public static final String ID = "[0-9a-f]{24}";
@@ -110,7 +110,7 @@ public record SandboxInfo(
             identity.domain,
             inputs.publicPorts(),
             sizes,
-            inputs.isOffline(),
+            inputs.network(),
             identity.idempotencyKey,
             OnTimeout.of(inputs.request()));
     return info.endingAfter(inputs.request());
@@ -120,20 +120,28 @@ public record SandboxInfo(
   public SandboxInfo endingAfter(JsonBody request) {
     long seconds = request.number("timeout", 0, Integer.MAX_VALUE).orElse(DEFAULT_TIMEOUT_SECONDS);
     Instant wanted = Instant.now().truncatedTo(ChronoUnit.MILLIS).plusSeconds(seconds);
+    return with(wanted.isAfter(latest) ? latest : wanted, network);
+  }
+
+  public SandboxInfo with(NetworkRestriction narrowed) {
+    return with(end, narrowed);
+  }
+
+  private SandboxInfo with(Instant newEnd, NetworkRestriction newNetwork) {
     return new SandboxInfo(
         id,
         owner,
         template,
         metadata,
         started,
-        wanted.isAfter(latest) ? latest : wanted,
+        newEnd,
         latest,
         token,
         trafficToken,
         domain,
         publicPorts,
         sizes,
-        offline,
+        newNetwork,
         idempotencyKey,
         onTimeout);
   }
@@ -161,27 +169,46 @@ public record SandboxInfo(
         stored.required("domain"),
         stored.texts("public_ports"),
         stored.object("sizes").members(),
-        stored.bool("offline").orElse(false),
+        NetworkRestriction.ofStored(stored),
         stored.text("retry").orElse(""),
         OnTimeout.of(stored.object("on_timeout")));
   }
 
   public Map<String, Object> toJson() {
     return Json.object(
-        "id", id,
-        "owner", owner,
-        "template", template,
-        "metadata", metadata,
-        "started", started,
-        "end", end,
-        "latest", latest,
-        "token", token,
-        "traffic_token", trafficToken,
-        "domain", domain,
-        "public_ports", publicPorts,
-        "sizes", sizes,
-        "offline", offline,
-        "retry", idempotencyKey,
-        "on_timeout", onTimeout.toJson());
+        "id",
+        id,
+        "owner",
+        owner,
+        "template",
+        template,
+        "metadata",
+        metadata,
+        "started",
+        started,
+        "end",
+        end,
+        "latest",
+        latest,
+        "token",
+        token,
+        "traffic_token",
+        trafficToken,
+        "domain",
+        domain,
+        "public_ports",
+        publicPorts,
+        "sizes",
+        sizes,
+        "offline",
+        network.offline(),
+        "allow_out",
+        network.allowed(),
+        "deny_out",
+        network.denied(),
+        "retry",
+        idempotencyKey,
+        "on_timeout",
+        onTimeout.toJson());
   }
 }

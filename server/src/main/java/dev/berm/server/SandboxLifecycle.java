@@ -24,6 +24,7 @@ import java.util.stream.Stream;
 public final class SandboxLifecycle {
   private static final Duration PAUSE_RETRY = Duration.ofSeconds(5);
   private static final int MAX_FORKS = 20;
+  private static final long MIN_REFRESH_SECONDS = 15;
 
   /** What a connect returns. */
   public record Connection(SandboxInfo info, boolean resumed) {}
@@ -92,6 +93,34 @@ public final class SandboxLifecycle {
         });
   }
 
+  /** As at E2B, this never shortens the timeout. */
+  public void refresh(ApiKey key, String id, JsonBody body) {
+    long seconds =
+        Math.max(body.number("duration", 0, Integer.MAX_VALUE).orElse(0L), MIN_REFRESH_SECONDS);
+    whileRunning(key, id, 404, info -> prolong(info, new JsonBody(Map.of("timeout", seconds))));
+  }
+
+  private SandboxInfo prolong(SandboxInfo info, JsonBody body) {
+    SandboxInfo longer = info.endingAfter(body);
+    if (!longer.end().isAfter(info.end())) {
+      return info;
+    }
+    registry.renew(longer);
+    return longer;
+  }
+
+  public void narrow(ApiKey key, String id, JsonBody body) {
+    NetworkRestriction wanted = NetworkRestriction.ofUpdate(body);
+    whileRunning(
+        key,
+        id,
+        409,
+        info -> {
+          registry.narrow(info.with(wanted));
+          return info;
+        });
+  }
+
   public void pause(ApiKey key, String id, JsonBody body) {
     boolean keepProcesses = body.bool("memory").orElse(true);
     whileRunning(
@@ -115,12 +144,7 @@ public final class SandboxLifecycle {
             PausedSandbox paused = paused(key, id).orElseThrow(() -> absent(id));
             return new Connection(resume(key, paused, body), true);
           }
-          SandboxInfo longer = running.get().endingAfter(body);
-          if (!longer.end().isAfter(running.get().end())) {
-            return new Connection(running.get(), false);
-          }
-          registry.renew(longer);
-          return new Connection(longer, false);
+          return new Connection(prolong(running.get(), body), false);
         });
   }
 

@@ -15,6 +15,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /**
  * All that decides one sandbox's policy. It is plain data, so that a pod can be sent it.
@@ -84,7 +85,7 @@ public record SandboxPolicyInputs(
 
   /** The template, narrowed by the request and by the key's quota. */
   public MergedSettings settings() {
-    List<Setting> settings = new ArrayList<>(NetworkRestriction.apply(written(), request));
+    List<Setting> settings = new ArrayList<>(network().apply(written()));
     settings.removeIf(setting -> setting.key() == PolicyKey.PUBLISH); // see publicPorts
     cap(settings, Limit.Kind.MEMORY, Quota.MEMORY);
     cap(settings, Limit.Kind.TIMEOUT, Quota.LIFETIME);
@@ -109,8 +110,7 @@ public record SandboxPolicyInputs(
 
   private boolean templateAllows(String host) {
     try {
-      NetworkRestriction.apply(
-          written(), new JsonBody(Map.of("network", Map.of("allowOut", List.of(host)))));
+      new NetworkRestriction(false, List.of(host), List.of()).apply(written());
       return true;
     } catch (HttpError e) {
       return false;
@@ -137,21 +137,33 @@ public record SandboxPolicyInputs(
         : List.of();
   }
 
-  boolean isOffline() {
-    return !request.bool("allow_internet_access").orElse(true);
+  NetworkRestriction network() {
+    return NetworkRestriction.of(request);
+  }
+
+  /** A copy with other network options. Throws if they would open what the present ones close. */
+  SandboxPolicyInputs narrowed(NetworkRestriction wanted) {
+    wanted.requireWithin(network());
+    return new SandboxPolicyInputs(template, file, options, wanted.writtenInto(request), quota);
   }
 
   /** Whether the client is {@code --backend e2b}, which brings a gateway of its own. */
   boolean isForGuest() {
-    return isOffline() && "guest".equals(request.table("metadata").get("berm"));
+    return network().offline() && "guest".equals(request.table("metadata").get("berm"));
   }
 
   public Optional<Boolean> wantsPublicTraffic() {
     return request.object("network").bool("allowPublicTraffic");
   }
 
-  /** The client's variables. They are set on each command, so the policy cannot depend on them. */
-  Map<String, String> variables() {
-    return request.table("envVars");
+  /**
+   * The client's variables and E2B's. They are set on each command, so the policy cannot depend on
+   * them.
+   */
+  Map<String, String> variables(String id) {
+    Map<String, String> variables = new TreeMap<>(request.table("envVars"));
+    variables.putAll(
+        Map.of("E2B_SANDBOX", "true", "E2B_SANDBOX_ID", id, "E2B_TEMPLATE_ID", template));
+    return variables;
   }
 }

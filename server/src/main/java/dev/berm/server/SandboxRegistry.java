@@ -40,6 +40,12 @@ public interface SandboxRegistry extends AutoCloseable {
   /** Sets a sandbox's end time to the one in this info. */
   void renew(SandboxInfo info);
 
+  /** Narrows a running sandbox's network to the options in this info, and records them. */
+  void narrow(SandboxInfo info);
+
+  /** A running sandbox's, between two times in seconds since 1970. Oldest first, in E2B's form. */
+  List<?> metrics(SandboxInfo info, long start, long end);
+
   /** Ends a running or paused sandbox, and deletes its files. */
   void end(String id, String cause);
 

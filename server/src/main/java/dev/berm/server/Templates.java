@@ -31,7 +31,7 @@ public record Templates(FilePath folder, List<String> options) {
   }
 
   boolean has(String name) {
-    return names().contains(name);
+    return names().contains(name) || name.equals(CodeInterpreter.TEMPLATE);
   }
 
   /** Throws if some template could never make a sandbox in this registry. */
@@ -44,13 +44,16 @@ public record Templates(FilePath folder, List<String> options) {
   /** The policy inputs for a request to create a sandbox. */
   public SandboxPolicyInputs inputsFor(JsonBody request, Quota quota) {
     String name = request.text("templateID").orElse(BASE);
-    if (!names().contains(name)) {
+    if (!has(name)) {
       throw new HttpError(
           404,
           "there is no template \"" + name + "\"; this server has " + String.join(", ", names()));
     }
-    byte[] text =
-        MergedSettings.content(folder.child(name + ENDING), name + ENDING).orElse(new byte[0]);
+    // An empty policy for the code interpreter would get past the limits that the operator gave
+    // base.
+    boolean asBase = name.equals(CodeInterpreter.TEMPLATE) && !names().contains(name);
+    String file = (asBase ? BASE : name) + ENDING;
+    byte[] text = MergedSettings.content(folder.child(file), file).orElse(new byte[0]);
     return new SandboxPolicyInputs(
         name, Base64.getEncoder().encodeToString(text), options, request, quota);
   }

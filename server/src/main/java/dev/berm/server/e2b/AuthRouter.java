@@ -3,6 +3,7 @@ package dev.berm.server.e2b;
 import dev.berm.os.Tokens;
 import dev.berm.server.ApiKey;
 import dev.berm.server.ApiKeyStore;
+import dev.berm.server.CodeInterpreter;
 import dev.berm.server.HostedSandbox;
 import dev.berm.server.HttpError;
 import dev.berm.server.PausedSandbox;
@@ -137,8 +138,10 @@ final class AuthRouter implements HttpListener.Route {
             : info.publicPorts().contains(Integer.toString(port))
                 || Tokens.matches(label, info.trafficToken())
                 || Tokens.matches(exchange.header(TRAFFIC_TOKEN), info.trafficToken());
-    if (!owner && !invited) {
-      String header = port == SandboxRoutes.PORT ? ACCESS_TOKEN : TRAFFIC_TOKEN;
+    // A link to any port holds the traffic token, so that must not be enough to run code.
+    boolean runsCode = port == CodeInterpreter.PORT && exchange.line().contains("/execute");
+    if (!owner && (runsCode || !invited)) {
+      String header = port == SandboxRoutes.PORT || runsCode ? ACCESS_TOKEN : TRAFFIC_TOKEN;
       throw new HttpError(401, "this needs the sandbox's token in " + header);
     }
     forward(exchange, info, found, port);

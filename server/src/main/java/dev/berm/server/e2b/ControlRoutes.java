@@ -6,6 +6,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.server.ApiKey;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
+import dev.berm.server.NetworkRestriction;
 import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxLifecycle;
 import dev.berm.server.SandboxPolicyInputs;
@@ -57,7 +58,9 @@ record ControlRoutes(
       new SnapshotRoutes(snapshots()).list(exchange, key);
     } else if (exchange.line().matches(SnapshotRoutes.DELETE + "[^/]+")) {
       new SnapshotRoutes(snapshots()).delete(exchange, key);
-    } else if (one.matches() && !one.group(2).equals("metrics")) {
+    } else if (exchange.line().equals(UsageRoutes.SEVERAL)) {
+      new UsageRoutes(registry, lifecycle).serveSeveral(exchange, key);
+    } else if (one.matches()) {
       serveOne(
           exchange, key, one.group(2), one.group(1) + Objects.requireNonNullElse(one.group(3), ""));
     } else {
@@ -94,6 +97,15 @@ record ControlRoutes(
         lifecycle.setTimeout(key, id, body);
         exchange.replyEmpty();
       }
+      case "POST/refreshes" -> {
+        lifecycle.refresh(key, id, body);
+        exchange.replyEmpty();
+      }
+      case "PUT/network" -> {
+        lifecycle.narrow(key, id, body);
+        exchange.replyEmpty();
+      }
+      case "GET/metrics" -> new UsageRoutes(registry, lifecycle).serveOne(exchange, key, id);
       case "POST/pause" -> {
         lifecycle.pause(key, id, body);
         exchange.replyEmpty();
@@ -241,7 +253,7 @@ record ControlRoutes(
             "endAt", info.end(),
             "state", state,
             "metadata", info.metadata(),
-            "allowInternetAccess", info.offline() ? Boolean.FALSE : null,
+            "allowInternetAccess", info.network().offline() ? Boolean.FALSE : null,
             "envdVersion", ENVD_VERSION);
     info.sizes().forEach((name, size) -> json.put(name.toString(), size));
     return json;
@@ -256,6 +268,10 @@ record ControlRoutes(
             info.onTimeout().pause() ? "pause" : "kill",
             "autoResume",
             info.onTimeout().resumeOnTraffic()));
+    NetworkRestriction network = info.network();
+    if (!network.allowed().isEmpty() || !network.denied().isEmpty()) {
+      json.put("network", Json.object("allowOut", network.allowed(), "denyOut", network.denied()));
+    }
     json.put("domain", info.domain());
     json.put("envdAccessToken", info.token());
     json.put("trafficAccessToken", info.trafficToken());

@@ -9,12 +9,8 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.TimeUnit;
 
-/** Reading, listing, moving, removing and watching files. */
+/** Reading, listing, moving and removing files. */
 final class FileRoutes {
   private static final long KIND = 0170000;
   private static final long FOLDER = 0040000;
@@ -33,12 +29,7 @@ final class FileRoutes {
     }
   }
 
-  static void serve(Exchange exchange, FileCalls files, String method)
-      throws IOException, InterruptedException {
-    if (method.equals("WatchDir")) {
-      watch(exchange, files, exchange.receiveOnly());
-      return;
-    }
+  static void serve(Exchange exchange, FileCalls files, String method) throws IOException {
     JsonBody request = exchange.json();
     String path = files.resolve(request.text("path").orElse(""));
     List<FileCalls.Entry> entries =
@@ -84,51 +75,5 @@ final class FileRoutes {
         "modifiedTime", entry.modified(),
         "isSymlink", link,
         "symlinkTarget", link ? FilePath.of(entry.path()).parent().resolve(entry.target()) : null);
-  }
-
-  /**
-   * Only a failed write shows that the client has left, so this thread sends keepalives while
-   * another reads.
-   */
-  private static void watch(Exchange exchange, FileCalls files, JsonBody request)
-      throws IOException, InterruptedException {
-    BlockingQueue<Optional<Map<String, Object>>> changes = new ArrayBlockingQueue<>(256);
-    try (FileCalls.Call call =
-        files.watch(request.text("path").orElse(""), request.bool("recursive").orElse(false))) {
-      Thread reader = Thread.ofPlatform().daemon().start(() -> read(call, changes));
-      try {
-        exchange.send(Map.of("start", Map.of()));
-        while (true) {
-          Optional<Map<String, Object>> change =
-              changes.poll(SandboxRoutes.KEEPALIVE.toMillis(), TimeUnit.MILLISECONDS);
-          if (change != null && change.isEmpty()) {
-            call.finish();
-            return;
-          }
-          exchange.send(
-              change == null ? Map.of("keepalive", Map.of()) : Map.of("filesystem", change.get()));
-        }
-      } finally {
-        reader.interrupt();
-      }
-    }
-  }
-
-  private static void read(
-      FileCalls.Call call, BlockingQueue<Optional<Map<String, Object>>> changes) {
-    try {
-      try {
-        for (Optional<String> kind = call.word(); kind.isPresent(); kind = call.word()) {
-          changes.put(
-              Optional.of(
-                  Json.object("type", "EVENT_TYPE_" + kind.get(), "name", call.word().orElse(""))));
-        }
-      } catch (IOException _) {
-        // call.finish() reports the cause.
-      }
-      changes.put(Optional.empty());
-    } catch (InterruptedException _) {
-      // The client has gone.
-    }
   }
 }

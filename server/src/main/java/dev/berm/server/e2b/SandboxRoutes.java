@@ -2,6 +2,7 @@ package dev.berm.server.e2b;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.server.CodeInterpreter;
 import dev.berm.server.HostedSandbox;
 import dev.berm.server.HttpError;
 import dev.berm.state.EphemeralHome;
@@ -34,6 +35,9 @@ public final class SandboxRoutes {
     if (port < 1 || port > 65535) {
       throw new HttpError(400, "a port is a number from 1 to 65535");
     }
+    if (port == CodeInterpreter.PORT && line.matches("\\w+ /(execute|contexts.*)")) {
+      sandbox.interpreter().start();
+    }
     if (port != PORT) {
       ReverseProxy.toPort(exchange, sandbox.connect(port));
       return;
@@ -51,6 +55,8 @@ public final class SandboxRoutes {
       throw new HttpError(415, "Berm speaks the Connect protocol in JSON only");
     } else if (line.startsWith(PROCESS)) {
       ProcessRoutes.serve(exchange, sandbox, line.substring(PROCESS.length()));
+    } else if (line.contains("Watch")) {
+      WatchRoutes.serve(exchange, sandbox, line.substring(FILESYSTEM.length()));
     } else {
       FileRoutes.serve(exchange, sandbox.files(), line.substring(FILESYSTEM.length()));
     }

@@ -117,9 +117,10 @@ final class Upload extends MultiPart.AbstractPartsListener {
 
   @Override
   public void onPartHeaders() {
-    // A form has these three escapes in a file's name, and no others.
+    // Browsers escape three characters in a file's name, and Python's httpx the backslash too.
     String name =
         Objects.requireNonNullElse(getFileName(), "")
+            .replace("\\\\", "\\")
             .replace("%22", "\"")
             .replace("%0A", "\n")
             .replace("%0D", "\r");

@@ -212,6 +212,18 @@ public final class Cluster implements SandboxRegistry {
   }
 
   @Override
+  public void narrow(SandboxInfo info) {
+    ask(current(info.id()).orElseThrow(HttpError::gone), "narrow", info.toJson());
+    record(info);
+  }
+
+  @Override
+  public List<?> metrics(SandboxInfo info, long start, long end) {
+    Pod pod = current(info.id()).orElseThrow(HttpError::gone);
+    return Json.list(ask(pod, "metrics", Map.of("start", start, "end", end)).members(), "samples");
+  }
+
+  @Override
   public void end(String id, String cause) {
     current(id)
         .ifPresent(pod -> {

@@ -95,6 +95,13 @@ public final class Supervisor implements HttpListener.Route {
         info = Optional.of(SandboxInfo.of(request));
         open.logNewEnd(info.get().end());
       }
+      case "narrow" -> open.narrow(SandboxInfo.of(request).network());
+      case "metrics" -> {
+        long start = request.number("start", 0, Long.MAX_VALUE).orElseThrow();
+        long end = request.number("end", 0, Long.MAX_VALUE).orElseThrow();
+        exchange.reply(200, Map.of("samples", open.metrics(info.orElseThrow(), start, end)));
+        return;
+      }
       case "end" -> open.kill(request.required("cause"));
       case "logs" -> {
         exchange.reply(200, OwnerLog.page(open.run(), request));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berm.server.JsonBody;
+import dev.berm.server.NetworkRestriction;
 import dev.berm.server.OnTimeout;
 import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
@@ -33,7 +34,7 @@ class PodTemplateTest {
             "",
             List.of(),
             Map.of(),
-            false,
+            new NetworkRestriction(false, List.of(), List.of()),
             "",
             new OnTimeout(false, true, false)),
         new SandboxPolicyInputs(
