@@ -92,9 +92,9 @@ static void make_parents(char *path) {
 }
 
 // A pipe or a device would keep the client waiting for ever.
-static int open_file(const char *path, int flags) {
+static int open_file(const char *path) {
   struct stat status;
-  int fd = open(path, flags | O_NONBLOCK | O_NOCTTY, 0666);
+  int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   require(fd >= 0 && fstat(fd, &status) == 0, path);
   errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
   require(S_ISREG(status.st_mode), path);
@@ -135,12 +135,12 @@ int main(int argc, char **argv) {
   require(argc >= 3 && argv[2][0] == '/', "berm-files ACTION /PATH [WORD]");
   char *action = argv[1], *path = argv[2], *last = argv[argc - 1];
   if (strcmp(action, "read") == 0) {
-    int file = open_file(path, O_RDONLY);
+    int file = open_file(path);
     require(write(1, "", 1) == 1, path); // says that it is open
     copy(file, 1, path);
   } else if (strcmp(action, "write") == 0) {
     make_parents(path);
-    copy(0, open_file(path, O_WRONLY | O_CREAT | O_TRUNC), path);
+    write_file(path);
   } else if (strcmp(action, "stat") == 0) {
     require(describe(path), path);
   } else if (strcmp(action, "list") == 0) {

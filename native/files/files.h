@@ -15,4 +15,9 @@ char *join(const char *folder, const char *name);
 // Visits each entry of a folder, in order of name. Returns false if the folder cannot be read.
 bool each_entry(const char *folder, void (*visit)(const char *path, int depth), int depth);
 
+// Starts the name of a file that is still being written.
+#define DRAFT_PREFIX ".berm-draft-"
+
+void write_file(const char *path);
+
 _Noreturn void watch(const char *folder, bool recursive);

@@ -27,8 +27,9 @@ static void visit(const char *path, int how);
 
 // A folder that has moved keeps its number, and gets its new name here.
 static bool add(const char *folder, int how) {
-  int added = inotify_add_watch(
-      changes, folder, IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR);
+  int added = inotify_add_watch(changes, folder,
+                                IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB |
+                                    IN_ONLYDIR | IN_EXCL_UNLINK);
   if (added < 0) {
     return false;
   }
@@ -70,6 +71,15 @@ static void take(const struct inotify_event *event) {
   errno = EOVERFLOW;
   require(!(event->mask & IN_Q_OVERFLOW), "changes were lost");
   if (event->len == 0) {
+    return;
+  }
+  // An upload that replaces a file shows only as a WRITE.
+  static uint32_t draft_cookie;
+  if (strncmp(event->name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0) {
+    draft_cookie = event->mask & IN_MOVED_FROM ? event->cookie : draft_cookie;
+    return;
+  }
+  if ((event->mask & IN_MOVED_TO) && event->cookie == draft_cookie) {
     return;
   }
   if (folders[event->wd] == NULL) {

@@ -153,8 +153,8 @@ public final class FileCalls {
     return new Call(false, "read", resolve(path)).awaitStart();
   }
 
-  public Call write(String path) {
-    return new Call(true, "write", resolve(path));
+  public FileDraft write(String path) {
+    return new FileDraft(new Call(true, "write", resolve(path)));
   }
 
   public DirectoryWatch watch(String path, boolean recursive) throws IOException {

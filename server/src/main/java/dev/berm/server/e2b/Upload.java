@@ -2,6 +2,7 @@ package dev.berm.server.e2b;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.server.FileCalls;
+import dev.berm.server.FileDraft;
 import dev.berm.server.HttpError;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -25,7 +26,7 @@ final class Upload extends MultiPart.AbstractPartsListener {
   private final FileCalls files;
   private final List<Object> written = new ArrayList<>();
   private long total;
-  private FileCalls.@Nullable Call current;
+  private @Nullable FileDraft current;
   private boolean complete;
 
   /** The parser swallows what its listener throws. */
@@ -49,12 +50,12 @@ final class Upload extends MultiPart.AbstractPartsListener {
       if (type.startsWith("multipart/form-data")) {
         readForm(body, Objects.requireNonNullElse(MultiPart.extractBoundary(type), "none"));
       } else {
-        FileCalls.Call call = open("");
+        FileDraft draft = open("");
         byte[] piece = new byte[1 << 16];
         for (int count; (count = read(body, piece)) >= 0; ) {
-          call.write(piece, count);
+          draft.write(ByteBuffer.wrap(piece, 0, count));
         }
-        call.finish();
+        draft.commit();
       }
     } finally {
       if (current != null) {
@@ -73,7 +74,7 @@ final class Upload extends MultiPart.AbstractPartsListener {
     return count;
   }
 
-  private FileCalls.Call open(String named) {
+  private FileDraft open(String named) {
     String path = exchange.query("path").orElse(named);
     if (path.isEmpty()) {
       throw new HttpError(400, "the file has no name; give \"path\" in the query");
@@ -131,18 +132,16 @@ final class Upload extends MultiPart.AbstractPartsListener {
 
   @Override
   public void onPartContent(Content.Chunk chunk) {
-    FileCalls.Call call = current;
-    if (call != null) {
-      byte[] bytes = new byte[chunk.remaining()];
-      chunk.getByteBuffer().slice().get(bytes);
-      attempt(() -> call.write(bytes, bytes.length));
+    FileDraft draft = current;
+    if (draft != null) {
+      attempt(() -> draft.write(chunk.getByteBuffer().slice()));
     }
   }
 
   @Override
   public void onPart(String name, String fileName, HttpFields headers) {
     if (current != null && failure == null) {
-      attempt(current::finish);
+      attempt(current::commit);
       current = null;
     }
   }
