@@ -3,10 +3,10 @@ package dev.berm.features.live;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.harness.CommandResult;
-import dev.berm.harness.KernelFixture;
 import dev.berm.harness.MessagesModel;
 import dev.berm.harness.MockModel;
 import dev.berm.harness.OneUser;
+import dev.berm.harness.ReviewFixture;
 import dev.berm.harness.RunningCommand;
 import dev.berm.harness.WebServer;
 import dev.berm.state.Json;
@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 
 /** berm mcp, with the official TypeScript client and the real Claude Code. */
 @OneUser
-class McpTest extends KernelFixture {
+class McpTest extends ReviewFixture {
   private WebServer web;
 
   @BeforeEach
@@ -31,11 +31,22 @@ class McpTest extends KernelFixture {
 
   @Test
   void theOfficialClientUsesEveryToolSeesProgressAndCancels() throws Exception {
+    useEveryTool("2025-11-25");
+  }
+
+  @Test
+  void soDoesTheOfficialClientThatPinsTheStatelessRevision() throws Exception {
+    useEveryTool("2026-07-28");
+  }
+
+  private void useEveryTool(String revision) throws Exception {
     write("~/mcp.js", Files.readString(Path.of("tests/fixtures/js/mcp.js")));
     CommandResult result =
         unconfined(
             "node ~/mcp.js "
                 + TOOLS.resolve("agents")
+                + " "
+                + revision
                 + " "
                 + BERM
                 + " mcp --allow-host allowed.test");
@@ -56,6 +67,9 @@ class McpTest extends KernelFixture {
     assertThat(replies.get(6)).startsWith("error: refused").contains("credentials are hidden");
     assertThat(replies.get(7)).startsWith("error: refused").contains("--allow-host other.test");
     assertThat(replies.get(8)).startsWith("error: read_file needs");
+    assertThat(replies.get(9)).startsWith("ok: wrote");
+    assertThat(replies.get(10)).contains("larger than 32 MiB");
+    assertThat(path("large")).hasSize(25_000_000);
     assertThat(seen.get("together"))
         .isEqualTo(IntStream.range(0, 16).mapToObj(n -> "ok: " + n + "\n[exit status 0]").toList());
     assertThat(Json.list(seen, "progress").getLast()).isEqualTo("begun");
@@ -89,6 +103,9 @@ class McpTest extends KernelFixture {
                 {"jsonrpc":"2.0","id":6,"result":{}}
                 {"jsonrpc":"2.0","id":null,"method":"ping"}
                 {"jsonrpc":"2.0","id":7,"method":"initialize","params":{"protocolVersion":"2099-01-01"}}
+                {"jsonrpc":"2.0","id":8,"method":3}
+                {"jsonrpc":"2.0","id":9,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2099-01-01"}}}
+                {"jsonrpc":"2.0","id":10,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}
                 {"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"run_bash","arguments":{"command":"touch begun; sleep 600"}}}
                 """);
     RunningCommand.until("it begins", () -> Files.exists(path("begun")));
@@ -96,14 +113,80 @@ class McpTest extends KernelFixture {
 
     List<String> lines = server.finish().ok().lines().toList();
     assertThat(lines.get(0)).contains("-32700");
-    assertThat(lines.get(1)).contains("\"id\":1", "-32601");
+    assertThat(lines.get(1)).contains("\"id\":1", "-32602", "send initialize first");
     assertThat(lines.get(2)).contains("\"protocolVersion\":\"2025-06-18\"");
     assertThat(lines.get(3)).endsWith("\"id\":3,\"result\":{}}");
     assertThat(lines.get(4)).contains("\"id\":4", "-32601");
     assertThat(lines.get(5)).contains("\"id\":5", "-32602", "no?tool");
     assertThat(lines.get(6)).contains("-32700");
     assertThat(lines.get(7)).contains("\"protocolVersion\":\"2025-11-25\"");
+    assertThat(lines.get(8)).contains("\"id\":8", "-32600");
+    assertThat(lines.get(9)).contains("\"id\":9", "-32022", "\"supported\":[\"2026-07-28\",");
+    assertThat(lines.get(10)).contains("\"id\":10", "-32602", "clientCapabilities");
     assertThat(tree).noneMatch(ProcessHandle::isAlive);
+  }
+
+  @Test
+  void aFullDiskOrSixWritersLeaveOneWholeVersionWithItsModeAndLinks() throws Exception {
+    mountSmallDisk(path("small"), "1m");
+    unconfined("cd small; printf old >file; chmod 751 file; ln -s file link; : >empty").ok();
+    RunningCommand server = startBerm("mcp");
+    // The write gate breaks a hard link that the run has not made.
+    send(server, "linked", "run_bash", Map.of("command", "ln small/file small/twin"));
+    server.awaitOutput("linked");
+    String state = "cd small; ls -A | xargs; stat -c '%n %a %h %F' *; cat twin";
+    String before = unconfined(state).ok();
+    String large = "x".repeat(2 << 20);
+    for (String name : List.of("link", "empty", "new")) {
+      send(server, "full-" + name, "write_file", Map.of("path", "small/" + name, "content", large));
+    }
+    send(
+        server,
+        "full-edit",
+        "edit_file",
+        Map.of("path", "small/file", "old_text", "o", "new_text", large));
+    RunningCommand.until(
+        "all are answered", () -> server.output().chars().filter(c -> c == '\n').count() == 5);
+    assertThat(server.output().lines().skip(1)).allMatch(line -> line.contains("No space left"));
+    assertThat(unconfined(state).ok()).isEqualTo(before);
+
+    List<String> versions =
+        IntStream.range(1, 7).mapToObj(n -> ("" + n).repeat(n * 100_000)).toList();
+    for (String version : versions) {
+      send(
+          server,
+          "whole-" + version.charAt(0),
+          "write_file",
+          Map.of("path", "small/link", "content", version));
+    }
+    for (String version : versions) {
+      server.awaitOutput("whole-" + version.charAt(0));
+    }
+    assertThat(versions.contains(read("small/twin"))).as("one whole version").isTrue();
+    send(server, "shorter", "write_file", Map.of("path", "small/link", "content", "n"));
+    server.awaitOutput("shorter");
+    assertThat(unconfined(state).ok()).isEqualTo(before.replace("old", "n"));
+    send(
+        server,
+        "left",
+        "run_bash",
+        Map.of("command", "echo drafts: $(find /tmp -type f -name 'tmp.*' | wc -l)"));
+    assertThat(server.awaitOutput("drafts: ").finish().ok()).contains("drafts: 0");
+  }
+
+  private static void send(
+      RunningCommand server, String id, String tool, Map<String, String> arguments)
+      throws Exception {
+    Map<String, Object> meta =
+        Map.of(
+            "io.modelcontextprotocol/protocolVersion",
+            "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities",
+            Map.of());
+    Map<String, Object> params = Map.of("name", tool, "arguments", arguments, "_meta", meta);
+    server.type(
+        Json.write(Map.of("jsonrpc", "2.0", "id", id, "method", "tools/call", "params", params))
+            + "\n");
   }
 
   @Test

@@ -19,13 +19,29 @@ final class FileTools {
   private static final String READ = NO_SPECIAL_FILE + "exec tail -n \"+$2\" -- \"$1\"";
 
   /**
-   * Writes in place, so that links and modes stay. The content is first saved to a temporary file,
-   * and SIGTERM is ignored, so that a cancelled call leaves no half-written file.
+   * Writes in place, so that links and modes stay and the project gets no temporary file. The
+   * content, of $size bytes, first goes to an unlinked draft, and SIGTERM is ignored, so that a
+   * cancelled call leaves no half-written file. The part beyond the old end is written first, so
+   * that ENOSPC comes before any old byte has changed.
    */
   private static final String WRITE =
       NO_SPECIAL_FILE
-          + "draft=$(mktemp) || exit; trap '' TERM; cat >\"$draft\" && mkdir -p -- \"${1%/*}/\""
-          + " && cat \"$draft\" >\"$1\"; status=$?; rm -f \"$draft\"; exit $status";
+          + """
+          trap '' TERM
+          resize() { dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null; }
+          draft=$(mktemp) || exit
+          exec 3>"$draft" 4<"$draft" 5<"$draft" 6<"$draft"; rm -f "$draft"
+          cat >&3 && [ $(wc -c <&4) = "$size" ] && mkdir -p -- "${1%/*}/" || exit
+          if [ ! -s "$1" ]; then
+            [ -e "$1" ] || [ -L "$1" ] || created=1
+            cat <&5 >"$1" && exit
+            if [ "$created" ]; then rm -f -- "$1"; else resize "$1" 0; fi
+            exit 1
+          fi
+          old=$(($(wc -c <"$1"))) && [ "$old" -gt 0 ] || exit
+          tail -c "+$((old + 1))" <&5 >>"$1" || { resize "$1" "$old"; exit 1; }
+          cat <&6 1<>"$1" && resize "$1" "$size"
+          """;
 
   /** Models send parallel edits of one file, which must not overwrite each other. */
   private final ReentrantLock writing = new ReentrantLock();
@@ -80,7 +96,12 @@ final class FileTools {
 
   private static String store(ToolCall call, String path, byte[] content, String done)
       throws ToolException, InterruptedException {
-    ToolCall.Output output = call.run(List.of("sh", "-c", WRITE, call.tool(), path), content, 1);
+    ToolCall.Output output =
+        call.run(
+            List.of(
+                "sh", "-c", "size=" + content.length + " created=; " + WRITE, call.tool(), path),
+            content,
+            1);
     boolean held = output.errors().lines().anyMatch(line -> line.startsWith("berm: "));
     if (held || output.result().status() != 0 || !output.result().warnings().isEmpty()) {
       throw new ToolException(output.errorText());

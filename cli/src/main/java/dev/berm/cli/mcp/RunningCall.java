@@ -13,6 +13,10 @@ final class RunningCall {
   private static final Duration PROGRESS_INTERVAL = Duration.ofMillis(500);
 
   private final Object id;
+
+  /** What the request's revision adds to every result. */
+  private final Map<?, ?> envelope;
+
   private final RpcWriter out;
   private final Thread worker;
 
@@ -21,8 +25,15 @@ final class RunningCall {
 
   private volatile String latest = "running";
 
-  RunningCall(Object id, RpcWriter out, Tools tools, String tool, Map<String, ?> arguments) {
+  RunningCall(
+      Object id,
+      Map<?, ?> envelope,
+      RpcWriter out,
+      Tools tools,
+      String tool,
+      Map<String, ?> arguments) {
     this.id = id;
+    this.envelope = envelope;
     this.out = out;
     this.worker = Thread.ofPlatform().daemon().unstarted(() -> run(tools, tool, arguments));
   }
@@ -49,8 +60,8 @@ final class RunningCall {
       Tools.Reply reply = tools.call(tool, arguments, line -> latest = line);
       Map<?, ?> text = Json.object("type", "text", "text", RpcWriter.wellFormed(reply.text()));
       Map<?, ?> result = Json.object("content", List.of(text), "isError", reply.isError());
-      answer(() -> out.result(id, result));
-    } catch (InterruptedException | RuntimeException e) {
+      answer(() -> out.result(id, result, envelope));
+    } catch (InterruptedException | RuntimeException | OutOfMemoryError e) {
       answer(() -> out.error(id, RpcWriter.INTERNAL_ERROR, e.toString()));
     }
   }

@@ -4,39 +4,52 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.api.Tools;
 import dev.berm.state.Json;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Serves a sandbox's tools by the Model Context Protocol, on standard input and output. The
- * protocol's SDK would add 5.5 MB to an installation, and its transport cannot cancel a request.
+ * protocol's Java SDK drops an oversized request without an answer, and its server for 2026-07-28
+ * refuses earlier clients.
  */
 public final class ToolServer {
-  /** Oldest first. They do not differ in the messages that this server uses. */
-  private static final List<String> PROTOCOL_VERSIONS =
-      List.of("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25");
+  /** Has no handshake: each request names it in "_meta". */
+  private static final String STATELESS_VERSION = "2026-07-28";
+
+  /** Newest first. They start with "initialize", and differ in no message that this server uses. */
+  private static final List<String> HANDSHAKE_VERSIONS =
+      List.of("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05");
+
+  private static final List<String> VERSIONS =
+      Stream.concat(Stream.of(STATELESS_VERSION), HANDSHAKE_VERSIONS.stream()).toList();
+
+  private static final String META = "io.modelcontextprotocol/";
+
+  /** The tools change only with Berm's version. */
+  private static final Map<?, ?> CACHEABLE = Json.object("ttlMs", 60_000, "cacheScope", "public");
+
+  private static final Map<?, ?> TOOLS_CAPABILITY = Map.of("listChanged", false);
 
   private static final String INSTRUCTIONS =
       "These tools work in one sandbox that the kernel enforces. A refusal names its rule and what"
           + " the user can change: tell the user, and do not retry or work around it.";
 
   private final Tools tools;
-  private final String version;
+  private final Map<?, ?> serverInfo;
   private final RpcWriter out;
   private final List<RunningCall> calls = new ArrayList<>();
   private boolean initialized;
 
   private ToolServer(Tools tools, String version, RpcWriter out) {
     this.tools = tools;
-    this.version = version;
+    this.serverInfo = Json.object("name", "berm", "version", version);
     this.out = out;
   }
 
@@ -44,12 +57,7 @@ public final class ToolServer {
   public static void serve(Tools tools, String version, InputStream in, OutputStream out)
       throws IOException {
     ToolServer server = new ToolServer(tools, version, new RpcWriter(out));
-    BufferedReader lines = new BufferedReader(new InputStreamReader(in, UTF_8));
-    for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-      if (!line.isBlank()) {
-        server.take(Json.readOrEmpty(line.getBytes(UTF_8)));
-      }
-    }
+    new RpcReader(server.out, server::take).readAll(in);
   }
 
   private void take(Map<String, Object> message) {
@@ -62,7 +70,8 @@ public final class ToolServer {
         calls.forEach(call -> call.cancelIfItIs(identifier(params, "requestId")));
       }
     } else if (!message.containsKey("result") && !message.containsKey("error")) {
-      out.error(null, RpcWriter.PARSE_ERROR, "a line is not one JSON-RPC message");
+      int code = id == null ? RpcWriter.PARSE_ERROR : RpcWriter.INVALID_REQUEST;
+      out.error(id, code, "a request needs a method, and an id that is a string or a number");
     }
   }
 
@@ -72,33 +81,86 @@ public final class ToolServer {
   }
 
   private void answer(Object id, String method, Map<?, ?> params) {
+    Map<?, ?> meta = Json.map(params, "_meta");
+    Object version = meta.get(META + "protocolVersion");
     initialized |= method.equals("initialize");
-    if (!initialized) {
-      // A newer client that probes with server/discover falls back to initialize on this error.
-      out.error(id, RpcWriter.METHOD_NOT_FOUND, "send initialize first");
-      return;
+    if (version instanceof String wanted && !VERSIONS.contains(wanted)) {
+      Map<?, ?> data =
+          Json.object("supported", VERSIONS, "requested", RpcWriter.wellFormed(wanted));
+      out.error(
+          id,
+          RpcWriter.UNSUPPORTED_PROTOCOL_VERSION,
+          "Berm has only the revisions " + VERSIONS,
+          data);
+    } else if (STATELESS_VERSION.equals(version) && !method.equals("initialize")) {
+      if (meta.get(META + "clientCapabilities") instanceof Map) {
+        answerStateless(id, method, params);
+      } else {
+        out.error(
+            id, RpcWriter.INVALID_PARAMS, "_meta lacks " + META + "clientCapabilities; add it");
+      }
+    } else if (initialized || method.equals("ping")) {
+      answerAfterHandshake(id, method, params);
+    } else {
+      out.error(
+          id,
+          RpcWriter.INVALID_PARAMS,
+          "send initialize first, or "
+              + STATELESS_VERSION
+              + " as "
+              + META
+              + "protocolVersion in _meta");
     }
+  }
+
+  private void answerStateless(Object id, String method, Map<?, ?> params) {
+    Map<?, ?> envelope =
+        Json.object("resultType", "complete", "_meta", Map.of(META + "serverInfo", serverInfo));
+    switch (method) {
+      case "server/discover" -> {
+        Map<?, ?> server =
+            Json.object(
+                "supportedVersions", VERSIONS,
+                "capabilities", Map.of("tools", TOOLS_CAPABILITY),
+                "instructions", INSTRUCTIONS);
+        out.result(id, server, CACHEABLE, envelope);
+      }
+      // The request stays open, and the empty filter says that no notification will follow.
+      case "subscriptions/listen" ->
+          out.notification(
+              "notifications/subscriptions/acknowledged",
+              Json.object("_meta", Map.of(META + "subscriptionId", id), "notifications", Map.of()));
+      case "tools/list" -> out.result(id, toolList(), CACHEABLE, envelope);
+      case "tools/call" -> call(id, params, envelope);
+      default -> out.error(id, RpcWriter.METHOD_NOT_FOUND, "there is no method " + method);
+    }
+  }
+
+  private void answerAfterHandshake(Object id, String method, Map<?, ?> params) {
     switch (method) {
       case "initialize" -> out.result(id, introduction(params.get("protocolVersion")));
-      case "ping", "logging/setLevel" -> out.result(id, Map.of());
-      case "tools/list" ->
-          out.result(id, Map.of("tools", Tools.list().stream().map(ToolServer::describe).toList()));
-      case "tools/call" -> call(id, params);
+      case "ping", "logging/setLevel" -> out.result(id);
+      case "tools/list" -> out.result(id, toolList());
+      case "tools/call" -> call(id, params, Map.of());
       default -> out.error(id, RpcWriter.METHOD_NOT_FOUND, "there is no method " + method);
     }
   }
 
   private Map<String, Object> introduction(@Nullable Object wanted) {
-    boolean known = wanted != null && PROTOCOL_VERSIONS.contains(wanted.toString());
+    boolean known = wanted != null && HANDSHAKE_VERSIONS.contains(wanted.toString());
     return Json.object(
         "protocolVersion",
-        known ? wanted : PROTOCOL_VERSIONS.getLast(),
+        known ? wanted : HANDSHAKE_VERSIONS.getFirst(),
         "capabilities",
-        Json.object("logging", Map.of(), "tools", Map.of("listChanged", false)),
+        Json.object("logging", Map.of(), "tools", TOOLS_CAPABILITY),
         "serverInfo",
-        Json.object("name", "berm", "version", version),
+        serverInfo,
         "instructions",
         INSTRUCTIONS);
+  }
+
+  private static Map<?, ?> toolList() {
+    return Map.of("tools", Tools.list().stream().map(ToolServer::describe).toList());
   }
 
   private static Map<String, Object> describe(Tools.Tool tool) {
@@ -116,7 +178,7 @@ public final class ToolServer {
   }
 
   /** The tools check their own arguments, and log a call whose arguments are wrong. */
-  private void call(Object id, Map<?, ?> params) {
+  private void call(Object id, Map<?, ?> params, Map<?, ?> envelope) {
     String tool = String.valueOf(params.get("name"));
     if (Tools.list().stream().noneMatch(known -> known.name().equals(tool))) {
       out.error(id, RpcWriter.INVALID_PARAMS, "there is no tool " + tool + "; see tools/list");
@@ -124,7 +186,7 @@ public final class ToolServer {
     }
     Map<String, Object> arguments = new LinkedHashMap<>();
     Json.map(params, "arguments").forEach((key, value) -> arguments.put(key.toString(), value));
-    RunningCall call = new RunningCall(id, out, tools, tool, arguments);
+    RunningCall call = new RunningCall(id, envelope, out, tools, tool, arguments);
     calls.removeIf(RunningCall::isOver);
     calls.add(call);
     call.start(identifier(Json.map(params, "_meta"), "progressToken"));
