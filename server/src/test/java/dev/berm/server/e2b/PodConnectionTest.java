@@ -208,27 +208,4 @@ class PodConnectionTest {
     }
     return head.toString();
   }
-
-  // BENCH
-  @Test
-  void bench() throws Exception {
-    int pod = pod(KEYS.server(), this::echo);
-    for (int server :
-        List.of(
-            server(pod, KEYS.client()),
-            server(plain(this::echo), new PodAuthentication.SharedSecret("x")))) {
-      for (int r = 0; r < 2; r++) {
-        long t = System.nanoTime();
-        for (int i = 0; i < 30; i++) status(server);
-        long u = System.nanoTime();
-        post(server, "/", new byte[8 << 20]);
-        java.nio.file.Files.writeString(
-            java.nio.file.Path.of("/tmp/protocols-bench"),
-            (u - t) / 30e6 + " ms/req, 16MiB " + (System.nanoTime() - u) / 1e6 + " ms\n",
-            java.nio.file.StandardOpenOption.CREATE,
-            java.nio.file.StandardOpenOption.APPEND);
-      }
-    }
-  }
-  // ENDBENCH
 }
