@@ -192,7 +192,7 @@ int run_init(bool for_mount_helper, const struct handler *guest_handlers) {
       {"cpus", 2, 0, limit_cpus},
       {"count-tmpfs", 2, 0, count_tmpfs},
       {"count-engine", 1, 1, count_engine},
-      {"usage", 2, 1, report_usage},
+      {"usage", 2, 0, report_usage},
       {"watch", 4, 0, watch},
       {"confine", 2, 0, confine},
       {"gate", 3, 1, start_gate},

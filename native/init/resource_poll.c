@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
-#include <sys/socket.h>
 #include <sys/sysinfo.h>
 #include <sys/times.h>
 #include <sys/vfs.h>
@@ -227,10 +226,9 @@ void report_usage(struct message *request) {
   statfs(request->word[1], &home);
   amount block = (amount)home.f_bsize;
   char text[128];
-  int length =
-      snprintf(text, sizeof text, "ok%c0%c%llu %llu %llu %llu %llu", 0, 0, cpu_millis(), memory,
-               usage.cached, (home.f_blocks - home.f_bfree) * block, home.f_blocks * block);
-  send_words_on(request->fd[0], text, (size_t)length + 1, NULL, 0, MSG_DONTWAIT);
+  snprintf(text, sizeof text, "%llu %llu %llu %llu %llu", cpu_millis(), memory, usage.cached,
+           (home.f_blocks - home.f_bfree) * block, home.f_blocks * block);
+  send_reply("usage", 0, text, NULL, 0);
 }
 
 const char *exceeded_limit(amount memory, amount tasks) {

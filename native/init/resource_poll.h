@@ -18,9 +18,9 @@ unsigned long long exact_memory(unsigned long long stored);
 // Returns "memory" or "pids" if the tree is over that limit, else NULL. Zero means no limit.
 const char *exceeded_limit(unsigned long long memory, unsigned long long tasks);
 
-// usage HOME TMPFS... [channel]. The answer goes to that channel, since init's own carries events.
-// Its detail has five numbers: the tree's milliseconds of CPU, its bytes of memory and of mapped
-// files, and the used and the total bytes of HOME's file system.
+// usage HOME FOLDER...; no answer. The event "usage" follows, with five numbers: the tree's
+// milliseconds of CPU, its bytes of memory and of mapped files, and the used and the total bytes of
+// HOME's file system. The files of each FOLDER that is kept in memory count as memory.
 void report_usage(struct message *request);
 
 // count-kernel-memory; no answer. gVisor's /proc lacks most figures for a process, but all the

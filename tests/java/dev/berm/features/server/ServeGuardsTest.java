@@ -170,6 +170,8 @@ class ServeGuardsTest extends KernelFixture {
             "kill")
         .finish()
         .ok();
+    assertThat(client.sdk("return (await (await Sandbox.create()).getMetrics())[0].diskTotal > 0"))
+        .isEqualTo("true");
   }
 
   @Test

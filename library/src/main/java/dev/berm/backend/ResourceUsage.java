@@ -1,8 +1,5 @@
 package dev.berm.backend;
 
-import dev.berm.core.linux.ControlChannel;
-import dev.berm.core.os.Fd;
-import dev.berm.core.os.ScmRights;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import java.io.IOException;
@@ -20,27 +17,22 @@ import java.util.stream.Stream;
  */
 public record ResourceUsage(
     long cpuMillis, long memory, long cache, long diskUsed, long diskTotal) {
-  private static final int ANSWER_MILLIS = 10_000;
-
   /** See report_usage in resource_poll.h. */
-  static ResourceUsage ask(ControlChannel init, Plan plan) throws IOException {
+  static Object[] request(Plan plan) {
     List<Object> words = new ArrayList<>(List.of("usage", plan.folder()));
     for (Mount mount : plan.mounts()) {
       if (mount.kind() == Mount.Kind.TEMPORARY) {
         words.add(mount.path());
       }
     }
-    Fd.Pair ends = ScmRights.socketPair();
-    try (ControlChannel channel = new ControlChannel(ends.first(), ANSWER_MILLIS)) {
-      try (Fd theirs = ends.second()) {
-        init.send(List.of(theirs), words.toArray());
-      }
-      String detail = channel.reply().detail();
-      if (!detail.matches("\\d{1,18}( \\d{1,18}){4}")) {
-        throw new IOException("the first process has sent a malformed message");
-      }
-      long[] numbers = Stream.of(detail.split(" ")).mapToLong(Long::parseLong).toArray();
-      return new ResourceUsage(numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]);
+    return words.toArray();
+  }
+
+  static ResourceUsage parse(String detail) throws IOException {
+    if (!detail.matches("\\d{1,18}( \\d{1,18}){4}")) {
+      throw new IOException("the first process has not answered");
     }
+    long[] numbers = Stream.of(detail.split(" ")).mapToLong(Long::parseLong).toArray();
+    return new ResourceUsage(numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]);
   }
 }

@@ -8,6 +8,8 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -18,11 +20,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RunningSandbox {
   private static final int SIGKILL = 9;
+  private static final long USAGE_SECONDS = 10;
 
   private final SandboxHandle handle;
   private final ControlChannel init;
   private final SandboxJob job;
   private volatile @Nullable Freezer freezer;
+  private volatile @Nullable CompletableFuture<String> awaitedUsage;
 
   RunningSandbox(SandboxHandle handle) {
     this.handle = handle;
@@ -44,9 +48,20 @@ public final class RunningSandbox {
     return new Reaper(init, this::jobUnder);
   }
 
-  /** Any thread may call this. Only Linux's init measures. */
+  /** It works for one thread at a time, while another is in {@link #await}, and only on Linux. */
   public ResourceUsage usage() throws IOException {
-    return ResourceUsage.ask(init, handle.plan());
+    CompletableFuture<String> detail = new CompletableFuture<>();
+    awaitedUsage = detail;
+    init.send(List.of(), ResourceUsage.request(handle.plan()));
+    return ResourceUsage.parse(
+        detail.completeOnTimeout("", USAGE_SECONDS, TimeUnit.SECONDS).join());
+  }
+
+  private void reportUsage(String detail) {
+    CompletableFuture<String> awaited = awaitedUsage;
+    if (awaited != null) {
+      awaited.complete(detail);
+    }
   }
 
   /** Like {@link #kill}, but first lets a folder that is being renamed become whole again. */
@@ -93,6 +108,7 @@ public final class RunningSandbox {
       switch (event.name()) {
         case "stopped" -> onStop.accept(event.value());
         case "frozen" -> freezer().report(event.detail(), event.value());
+        case "usage" -> reportUsage(event.detail());
         case "limit" ->
             Stream.of(Limit.Kind.values())
                 .filter(key -> key.word().equals(event.detail()))
@@ -106,6 +122,7 @@ public final class RunningSandbox {
     if (freezer != null) {
       freezer.reportEnd();
     }
+    reportUsage("");
     handle.awaitEmpty();
     limits.addAll(handle.reached());
     return new ExitStatus(
