@@ -29,7 +29,7 @@ PROGRAM = -static -s -Wl,--gc-sections
 LIBRARY_PARTS += berm-fuse berm-guest libstat.so
 INIT = $(filter-out %/main.o,$(call objects,common init overlay-rename gate journal))
 
-$(OUT)/berm-init: $(INIT) $(call objects,client init/main mount broker engine)
+$(OUT)/berm-init: $(INIT) $(call objects,client init/main mount archive broker engine)
 $(OUT)/berm-guest: $(INIT) $(call objects,guest mount/mounts request/request)
 $(OUT)/berm-fuse: $(call objects,fuse common/fd common/process)
 $(OUT)/berm: $(call objects,launcher client common/channel)
@@ -53,7 +53,7 @@ $(OUT)/berm: $(call objects,launcher client common/channel) $(PORT)
 $(OUT)/libberm.so: $(call objects,macos/jni jni/libc jni/sha256) $(PORT)
 $(OUT)/libberm.so: LINK = -shared
 endif
-$(OUT)/berm-files: $(call objects,files)
+$(OUT)/berm-files: $(call objects,files archive)
 $(OUT)/berm-request: $(call objects,request)
 
 ifdef SANITIZE

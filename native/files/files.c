@@ -1,5 +1,8 @@
 #include "files.h"
 
+#include "archive/pack.h"
+#include "archive/unpack.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,10 +12,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#endif
 
 void require(bool ok, const char *path) {
   if (!ok) {
@@ -154,6 +153,10 @@ int main(int argc, char **argv) {
     require(rename(path, last) == 0 && describe(last), last);
   } else if (strcmp(action, "remove") == 0) {
     erase(path, 0);
+  } else if (strcmp(action, "pack") == 0 && argc >= 2 + ROOTS) {
+    pack_inside(argv + 2);
+  } else if (strcmp(action, "unpack") == 0 && argc == 2 + ROOTS) {
+    unpack(argv + 2);
   } else if (strcmp(action, "measure") == 0) {
     measure(path);
   } else {

@@ -8,6 +8,7 @@
 #include "common/process.h"
 #include "mount_points.h"
 #include "mounts.h"
+#include "packer.h"
 
 #include <linux/filter.h>
 #include <linux/membarrier.h>
@@ -159,6 +160,9 @@ int run_mount_helper(void) {
       {"overlay", 6, 0, mount_overlay},
       {"review-overlay", 4, 0, mount_review_overlay},
       {"root-overlay", 2, 0, mount_root_overlay},
+      {"layers", 7, 0, prepare_layers},
+      {"resize", 3, 0, resize_upper},
+      {"pack", 5, 3, start_packer},
       {"launch", 3, 3, launch},
       {"end-launched", 1, 0, stop_launched},
       {0},

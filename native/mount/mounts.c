@@ -13,6 +13,7 @@
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 enum { RECURSIVE = 0x8000, DETACH = 2, NO_FOLLOW = 8, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 
@@ -174,7 +175,105 @@ bool expose_view(const char *folder) {
          check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev") && adopt_view(tree);
 }
 
+// The overlays of a hosted sandbox that starts from saved files.
+static struct layered {
+  char path[32];
+  int overlay, tmpfs;
+} layered[3];
+static size_t layered_count;
+
+static struct layered *find_layered(const char *path) {
+  for (size_t i = 0; i < layered_count; i++) {
+    if (strcmp(layered[i].path, path) == 0) {
+      return &layered[i];
+    }
+  }
+  return NULL;
+}
+
+// Before Linux 6.6 a tmpfs has no user.* attributes. overlayfs would mount all the same, and then
+// fail to mark a folder as opaque.
+static bool make_upper(int tmpfs, struct message *request) {
+  struct timespec time = {(time_t)number(request->word[4]), (long)number(request->word[5])};
+  return check(setxattr(fd_path(tmpfs).text, "user.probe", "", 0, 0), "set an attribute") &&
+         check(mkdirat(tmpfs, "work", 0700), "make the upper layer") &&
+         check(mkdirat(tmpfs, "upper", 0700), "make the upper layer") &&
+         check(fchmodat(tmpfs, "upper", (mode_t)number(request->word[3]), 0), "set a mode") &&
+         check(utimensat(tmpfs, "upper", (struct timespec[]){time, time}, 0), "set a time");
+}
+
+// fsconfig takes 255 bytes, so the layers are named from within /proc/self/fd. The tmpfs must be
+// attached in the caller's namespace. With xino, files and folders report the same st_dev.
+static int new_layered_overlay(int tmpfs, char *const *lower, size_t count) {
+  char names[256] = "", upper[32], work[32];
+  int fd[64];
+  size_t opened = 0, length = 0;
+  bool ok = true;
+  for (; ok && opened < count; opened++) {
+    errno = E2BIG;
+    if (!check(opened < sizeof fd / sizeof *fd && length + 12 < sizeof names ? 0 : -1,
+               "add a layer")) {
+      ok = false;
+      break;
+    }
+    ok = (fd[opened] = open_source(lower[opened])) >= 0;
+    length += (size_t)sprintf(names + length, opened == 0 ? "%d" : ":%d", fd[opened]);
+  }
+  snprintf(upper, sizeof upper, "%d/upper", tmpfs);
+  snprintf(work, sizeof work, "%d/work", tmpfs);
+  const char *options[] = {"lowerdir",  names, "upperdir", upper, "workdir", work,
+                           "userxattr", NULL,  "xino",     "on",  NULL};
+  int tree = ok && attach_at(tmpfs, fd[0]) && check(chdir("/proc/self/fd"), "name the layers")
+                 ? new_file_system("overlay", options)
+                 : -1;
+  while (opened > 0) {
+    close_fd(&fd[--opened]);
+  }
+  return tree;
+}
+
+void prepare_layers(struct message *request) {
+  errno = E2BIG;
+  bool ok = check(layered_count < sizeof layered / sizeof *layered ? 0 : -1, "add an overlay") &&
+            enter_namespace(host);
+  const char *options[] = {"mode", "700", "size", request->word[2], NULL};
+  int tmpfs = ok ? new_file_system("tmpfs", options) : -1;
+  int overlay = tmpfs >= 0 && make_upper(tmpfs, request)
+                    ? new_layered_overlay(tmpfs, request->word + 6, request->words - 6)
+                    : -1;
+  if (overlay >= 0) {
+    struct layered *made = &layered[layered_count++];
+    *made = (struct layered){.overlay = overlay, .tmpfs = tmpfs};
+    snprintf(made->path, sizeof made->path, "%s", request->word[1]);
+  } else {
+    close_fd(&tmpfs);
+  }
+  answer(overlay >= 0);
+}
+
+void resize_upper(struct message *request) {
+  struct layered *found = find_layered(request->word[1]);
+  SCOPED int context = (int)syscall(NR_FSPICK, found == NULL ? -1 : found->tmpfs, "",
+                                    FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
+  answer(check(context, "find the tmpfs") &&
+         check(syscall(NR_FSCONFIG, context, FSCONFIG_SET_STRING, "size", request->word[2], 0),
+               "set an option") &&
+         check(syscall(NR_FSCONFIG, context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0),
+               "resize the tmpfs"));
+}
+
+int open_written_files(const char *path) {
+  struct layered *found = find_layered(path);
+  return found != NULL ? checked(openat(found->tmpfs, "upper", AS_FOLDER), "open the upper layer")
+         : enter_namespace(sandbox) ? open_source(path)
+                                    : -1;
+}
+
 static bool mount_tmpfs(struct message *request) {
+  struct layered *prepared = find_layered(request->word[1]);
+  if (prepared != NULL) {
+    return attach(prepared->overlay, request);
+  }
   const char *options[] = {"mode", request->word[3], "size", request->word[4], NULL};
   SCOPED int tree = new_file_system("tmpfs", options);
   return attach(tree, request);

@@ -65,5 +65,16 @@ void mount_review_overlay(struct message *request);
 // root-overlay FOLDER: later binds see the host's folder through a read-only overlay
 void mount_root_overlay(struct message *request);
 
+// layers PATH SIZE MODE SECONDS NANOSECONDS LOWER...: makes an overlay whose upper layer is a
+// tmpfs. The step "tmpfs" for PATH then attaches it, in place of an empty one. The first LOWER is
+// the top.
+void prepare_layers(struct message *request);
+
+// resize PATH SIZE: of that upper layer
+void resize_upper(struct message *request);
+
+// The tmpfs folder that holds what was written at a path inside: the upper layer, if there is one.
+int open_written_files(const char *path);
+
 // Mounts the whole view but /proc and /dev on a folder, in the private copy of the host's mounts.
 bool expose_view(const char *folder);

@@ -112,10 +112,16 @@ public final class FileContents {
   private static void copyLink(OpenFolders folders, FilePath from, FilePath to, String target)
       throws Errno {
     Stat stat = Stat.of(from).orElseThrow(() -> new Errno(Errno.ENOENT));
+    makeLink(folders, to, target, stat.modified());
+  }
+
+  /** The time is in nanoseconds. */
+  public static void makeLink(OpenFolders folders, FilePath to, String target, long modified)
+      throws Errno {
     folders.makeLink(to, target);
     try (NativeMemory memory = new NativeMemory()) {
       long name = memory.string(to.name());
-      long times = times(memory, stat.modified());
+      long times = times(memory, modified);
       Libc.UTIMENSAT.call(folders.parentOf(to), name, times, 0x100 /* AT_SYMLINK_NOFOLLOW */);
     }
   }

@@ -7,6 +7,10 @@ import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.Diagnostics;
+import dev.berm.server.layers.LayerStack;
+import dev.berm.server.layers.LayerStore;
+import dev.berm.server.layers.Restore;
+import dev.berm.server.layers.SandboxFiles;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
 import dev.berm.session.exec.ExecRequest;
@@ -23,6 +27,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -55,6 +60,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   private final CodeInterpreter interpreter = new CodeInterpreter(this);
   private final UsageSampler usage;
   private volatile SandboxPolicyInputs inputs;
+  private volatile Optional<SandboxFiles> ownFiles = Optional.empty();
   private volatile boolean ending;
   private volatile boolean paused;
 
@@ -73,9 +79,36 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   }
 
   public static Project project(HostEnvironment host, SandboxPolicyInputs inputs) {
+    return new EphemeralHome(homeBytes(inputs), List.of()).project(host);
+  }
+
+  private static OptionalLong homeBytes(SandboxPolicyInputs inputs) {
     long bytes = inputs.quota().amount(Quota.DISK);
-    return new EphemeralHome(bytes == 0 ? OptionalLong.empty() : OptionalLong.of(bytes))
-        .project(host);
+    return bytes == 0 ? OptionalLong.empty() : OptionalLong.of(bytes);
+  }
+
+  /** Opens one that can save its files in a store, and that may start from saved ones. */
+  static HostedSandbox open(
+      HostEnvironment host,
+      SandboxPolicyInputs inputs,
+      List<String> label,
+      Semaphore permits,
+      Diagnostics diagnostics,
+      LayerStore store,
+      Optional<LayerStack> from) {
+    try (Restore restore = new Restore(store, from, homeBytes(inputs))) {
+      ResolvedPolicy resolved =
+          ResolvedPolicy.of(host, restore.home().project(host), inputs.settings());
+      HostedSandbox sandbox = open(resolved, inputs, label, permits, diagnostics);
+      try {
+        sandbox.ownFiles = Optional.of(restore.finish(sandbox.live));
+        resolved.backend().prefork(host, false); // for the next sandbox
+        return sandbox;
+      } catch (RuntimeException e) {
+        sandbox.kill("its files could not be restored");
+        throw e;
+      }
+    }
   }
 
   /**
@@ -133,6 +166,11 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     return new FileCalls(this, live.session().plan());
   }
 
+  /** See {@link SandboxFiles#save}. Freeze the sandbox first. */
+  LayerStack save(long mostNewBytes) {
+    return ownFiles.orElseThrow().save(mostNewBytes);
+  }
+
   public PolledWatchers watchers() {
     return watchers;
   }
@@ -177,6 +215,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
 
   /** Starts a process, unless the key runs too many already. */
   PipedProcess launch(Function<LiveSandbox, PipedProcess> start) {
+    ownFiles.ifPresent(SandboxFiles::refreshQuota);
     if (!commandPermits.tryAcquire()) {
       throw new HttpError(429, "this key runs too many commands at once; end some");
     }
@@ -307,11 +346,14 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   public void stop(String cause) {
     ending = true;
     watchers.close();
+    ownFiles.ifPresent(SandboxFiles::stopWatching);
     try {
       live.stop(cause);
       live.awaitResult();
     } catch (BermException e) {
       diagnostics.report(e.getMessage());
+    } finally {
+      ownFiles.ifPresent(SandboxFiles::release);
     }
   }
 }

@@ -76,7 +76,8 @@ public final class BubblewrapSandbox implements SandboxHandle {
     this.listeners = listeners;
     this.servesGuest = !shared.isEmpty();
     try {
-      intercept();
+      intercept(
+          spec.project().isHosted() && !servesGuest && LayerMounts.prepare(spec, plan, space));
       overlayRootFolder();
       List<Overlay> overlays = sources.prepare(plan, spec.overlays());
       space.mount(plan, overlays, shared, devices).forEach(spec.enforcement()::note);
@@ -106,7 +107,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
     engine = containers;
   }
 
-  private void intercept() {
+  private void intercept(boolean hasLayers) {
     OverlayRoots roots = plan.overlayRoots();
     if (roots.control() == WriteControl.GATE) {
       GateTable table =
@@ -118,7 +119,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
       } else if (!spec.project().isHosted() || landlock.forbidsReparenting()) {
         ungated = Optional.of(table);
       }
-      if (!roots.roots().isEmpty()) {
+      if (hasLayers || !roots.roots().isEmpty()) {
         interceptor.add(new OverlayRenameHandler(space.init(), space.cgroups(), interceptor));
       }
     }

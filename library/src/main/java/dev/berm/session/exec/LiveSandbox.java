@@ -26,6 +26,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -249,6 +250,11 @@ public final class LiveSandbox implements AutoCloseable {
   /** How long no call has been running. */
   public synchronized long idleNanos() {
     return calls.isEmpty() ? System.nanoTime() - lastUse : 0;
+  }
+
+  /** How many calls there have been. Empty while one is starting or running. */
+  public synchronized OptionalLong finishedCalls() {
+    return calls.isEmpty() ? OptionalLong.of(count) : OptionalLong.empty();
   }
 
   /** Empty while the sandbox takes calls. */

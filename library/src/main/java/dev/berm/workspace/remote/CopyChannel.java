@@ -5,6 +5,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.os.FdStreams;
 import dev.berm.workspace.remote.CopyEntry.Stamp;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;

@@ -4,6 +4,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.os.FdStreams;
 import dev.berm.workspace.remote.CopyEntry.Stamp;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;

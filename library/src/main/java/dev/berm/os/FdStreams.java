@@ -1,4 +1,4 @@
-package dev.berm.workspace.remote;
+package dev.berm.os;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
@@ -12,12 +12,12 @@ import java.io.InputStream;
 import java.io.OutputStream;
 
 /** Buffered streams on a descriptor, which they leave open. */
-final class FdStreams {
+public final class FdStreams {
   private static final int BUFFER = 1 << 16;
 
   private FdStreams() {}
 
-  static DataInputStream input(Fd fd) {
+  public static DataInputStream input(Fd fd) {
     InputStream raw =
         new InputStream() {
           @Override
@@ -36,7 +36,7 @@ final class FdStreams {
   }
 
   /** With {@code halfDuplex}, a write fails if the peer has answered early, as after an error. */
-  static DataOutputStream output(Fd fd, boolean halfDuplex) {
+  public static DataOutputStream output(Fd fd, boolean halfDuplex) {
     OutputStream raw =
         new OutputStream() {
           @Override

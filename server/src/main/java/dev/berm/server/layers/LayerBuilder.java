@@ -1,0 +1,210 @@
+package dev.berm.server.layers;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.os.FdStreams;
+import dev.berm.os.SyncBatch;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedOutputStream;
+
+/** Writes one layer, from a sandbox's files and the manifest of its last save. */
+final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
+  /** The layer would take more space than the save may use. */
+  static final class TooLargeException extends IOException {}
+
+  /**
+   * What a save starts from.
+   *
+   * @param base the layers that the sandbox has mounted
+   * @param last its last save, whose data is reused where a file has not changed
+   * @param onLast whether the new layer goes on top of that. Otherwise it holds every file.
+   * @param withTree whether to keep files in a form that can be mounted
+   */
+  record Sources(
+      List<LayerFolder> base, List<LayerFolder> last, boolean onLast, boolean withTree) {}
+
+  private final LayerFolder layer;
+  private final Sources sources;
+  private final ArchiveReader archive;
+  private final long mostBytes;
+  private final int index;
+  private final SyncBatch batch = new SyncBatch();
+  private final TreeWriter tree = new TreeWriter(batch);
+  private final EntryPaths paths = new EntryPaths();
+  private final CRC32C crc = new CRC32C();
+  private final ManifestReader previous;
+  private final DataOutputStream manifest;
+  private final DataFileWriter data;
+  private long contentBytes;
+  private boolean changed;
+
+  /** The caller closes the two files, which are the layer's. */
+  LayerBuilder(
+      LayerFolder layer,
+      Fd manifestFile,
+      Fd dataFile,
+      Sources sources,
+      ArchiveReader archive,
+      long mostBytes)
+      throws IOException {
+    this.layer = layer;
+    this.sources = sources;
+    this.archive = archive;
+    this.mostBytes = mostBytes;
+    index = sources.onLast ? sources.last.size() : 0;
+    changed = !sources.onLast;
+    data = new DataFileWriter(dataFile);
+    manifest =
+        new DataOutputStream(new CheckedOutputStream(FdStreams.output(manifestFile, false), crc));
+    manifest.writeLong(LayerFolder.MAGIC);
+    manifest.writeInt(LayerFolder.VERSION);
+    previous = new ManifestReader(sources.last);
+  }
+
+  @Override
+  public void written(ArchiveEntry entry) throws IOException {
+    add(entry.saved(entry.checksum()), Optional.empty());
+  }
+
+  @Override
+  public void kept(StoredEntry lower) throws IOException {
+    add(lower.entry(), Optional.of(lower));
+  }
+
+  private void add(ArchiveEntry entry, Optional<StoredEntry> lower) throws IOException {
+    removeAllBefore(entry);
+    Optional<StoredEntry> old = previous.takeAt(entry);
+    if (!entry.isFolder()) {
+      previous.skipChildren(entry);
+    }
+    tree.leaveTo(entry.depth());
+    Optional<String> path = paths.next(entry);
+    boolean inTree =
+        sources.withTree && path.isPresent() && (entry.isFolder() || entry.fitsAnyDisk());
+    if (inTree && entry.isFolder()) {
+      tree.enter(entry, layer.inTree(path.orElseThrow()));
+    }
+    if (!inTree && old.isPresent()) {
+      hide(old.get(), path);
+    }
+    changed |= old.isEmpty() || old.get().inTree() != inTree || differs(old.get().entry(), entry);
+
+    Optional<StoredEntry> reused = old.filter(it -> canReuse(it, entry, inTree));
+    if (entry.hasData() && lower.isEmpty() && reused.isPresent()) {
+      archive.skipData();
+    }
+    // Every layer has the roots, since each is a lower folder of an overlay.
+    if (reused.isPresent() && sources.onLast && entry.depth() > 0) {
+      StoredEntry same = reused.get();
+      new StoredEntry(entry, same.layer(), inTree, same.offset(), same.length(), same.crc())
+          .write(manifest);
+    } else {
+      Extents extents =
+          reused.isPresent()
+              ? new StackContents(sources.last).extents(reused.get(), path)
+              : lower.isPresent()
+                  ? new StackContents(sources.base).extents(lower.get(), path)
+                  : sink -> archive.data().sendTo(sink);
+      store(entry, inTree ? path : Optional.empty(), counted(extents)).write(manifest);
+    }
+    requireRoom();
+  }
+
+  /** A root's time alone is worth no layer. An empty /tmp gets a new one at each start. */
+  private static boolean differs(ArchiveEntry old, ArchiveEntry entry) {
+    return entry.depth() > 0
+        ? !old.equals(entry)
+        : old.mode() != entry.mode() || !old.xattrs().equals(entry.xattrs());
+  }
+
+  private static boolean canReuse(StoredEntry old, ArchiveEntry entry, boolean inTree) {
+    return old.inTree() == inTree
+        && (inTree ? old.entry().equals(entry) : entry.hasData() && entry.hasSameData(old.entry()));
+  }
+
+  private StoredEntry store(ArchiveEntry entry, Optional<String> treePath, Extents extents)
+      throws IOException {
+    if (treePath.isEmpty()) {
+      return entry.hasData()
+          ? data.append(entry, index, extents)
+          : new StoredEntry(entry, index, false, 0, 0, 0);
+    }
+    FilePath path = layer.inTree(treePath.get());
+    long checksum = entry.checksum();
+    switch (entry.kind()) {
+      case FOLDER -> tree.makeFolders();
+      case LINK -> tree.makeLink(entry, path);
+      default -> checksum = tree.makeFile(entry, path, extents);
+    }
+    if (!entry.isFolder()) { // an inode, and the rest of the last block
+      contentBytes += StoredEntry.OVERHEAD + Math.floorMod(-entry.size(), StoredEntry.BLOCK);
+    }
+    return new StoredEntry(entry.saved(checksum), index, true, 0, 0, 0);
+  }
+
+  private Extents counted(Extents extents) {
+    return sink ->
+        extents.sendTo((offset, bytes) -> {
+          contentBytes += bytes.length;
+          requireRoom();
+          sink.accept(offset, bytes);
+        });
+  }
+
+  private void removeAllBefore(ArchiveEntry entry) throws IOException {
+    while (previous.isBefore(entry)) {
+      StoredEntry removed = previous.take();
+      previous.skipChildren(removed.entry());
+      tree.leaveTo(removed.entry().depth());
+      hide(removed, paths.next(removed.entry()));
+      changed = true;
+    }
+  }
+
+  private void hide(StoredEntry old, Optional<String> path) throws Errno {
+    if (sources.onLast && old.inTree()) {
+      tree.makeWhiteout(layer.inTree(path.orElseThrow()));
+      contentBytes += StoredEntry.OVERHEAD;
+    }
+  }
+
+  private long bytes() {
+    return contentBytes + manifest.size() + (tree.folderCount() + 2) * StoredEntry.BLOCK;
+  }
+
+  private void requireRoom() throws TooLargeException {
+    if (changed && bytes() > mostBytes) {
+      throw new TooLargeException();
+    }
+  }
+
+  /** Flushes the layer to the disk and returns its size, unless no file has changed. */
+  OptionalLong finish() throws IOException {
+    removeAllBefore(ArchiveEntry.END);
+    if (!changed) {
+      return OptionalLong.empty();
+    }
+    tree.leaveTo(0);
+    data.flush();
+    ArchiveEntry.END.write(manifest);
+    manifest.writeInt((int) crc.getValue());
+    manifest.flush();
+    requireRoom();
+    List.of(layer.manifest(), layer.data(), layer.tree(), layer.path()).forEach(batch::add);
+    batch.addName(layer.path().parent());
+    batch.run();
+    return OptionalLong.of(bytes());
+  }
+
+  @Override
+  public void close() {
+    previous.close();
+    tree.close();
+  }
+}

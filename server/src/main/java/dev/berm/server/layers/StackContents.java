@@ -1,0 +1,109 @@
+package dev.berm.server.layers;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Optional;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedInputStream;
+
+/** Reads and checks the contents of a stack's files. */
+final class StackContents {
+  private final List<LayerFolder> layers;
+
+  StackContents(List<LayerFolder> layers) {
+    this.layers = layers;
+  }
+
+  /**
+   * Throws unless each file is there with its size, mode and time. Only what is in a data file has
+   * its bytes checked, when it is read. Returns the disk space that the files need.
+   */
+  long verify() throws DamagedLayerException {
+    long[] dataSizes = new long[layers.size()];
+    for (int i = 0; i < dataSizes.length; i++) {
+      if (!Stat.isFolder(layers.get(i).tree())) {
+        throw new DamagedLayerException("a layer is missing");
+      }
+      dataSizes[i] = Stat.of(layers.get(i).data()).map(Stat::size).orElse(0L);
+    }
+    long bytes = 0;
+    EntryPaths paths = new EntryPaths();
+    try (ManifestReader manifest = new ManifestReader(layers)) {
+      while (manifest.hasNext()) {
+        StoredEntry stored = manifest.take();
+        String path = paths.next(stored.entry()).orElse("");
+        if (stored.inTree()) {
+          requireIntact(stored, path);
+        } else if (stored.offset() + stored.length() > dataSizes[stored.layer()]) {
+          throw new DamagedLayerException("a layer's data is missing or cut short");
+        }
+        bytes += stored.diskBytes();
+      }
+    }
+    return bytes;
+  }
+
+  private FilePath requireIntact(StoredEntry stored, String path) throws DamagedLayerException {
+    ArchiveEntry entry = stored.entry();
+    FilePath file = layers.get(stored.layer()).inTree(path);
+    Stat found = Stat.of(file).orElse(null);
+    if (found == null
+        || found.kind() != entry.kind()
+        || (found.isFile() && (found.size() != entry.size() || found.mode() != entry.permissions()))
+        || (entry.fitsAnyDisk() && found.modified() != entry.modified())) {
+      throw new DamagedLayerException(
+          ArchiveEntry.decode(path) + (found == null ? " is missing" : " has been changed"));
+    }
+    return file;
+  }
+
+  /** The path is from {@link EntryPaths}, and is needed only for an entry in a tree. */
+  Extents extents(StoredEntry stored, Optional<String> path) {
+    return sink ->
+        stored.inTree() ? sendFile(stored, path.orElse(""), sink) : sendData(stored, sink);
+  }
+
+  private long sendFile(StoredEntry stored, String path, Extents.Sink sink) throws IOException {
+    long size = stored.entry().size();
+    try (Fd file = NoFollowFiles.open(requireIntact(stored, path))) {
+      DataInputStream in = new DataInputStream(file.stream(0, size));
+      for (long at = 0; at < size; at += Extents.MAX_LENGTH) {
+        byte[] data = new byte[(int) Math.min(size - at, Extents.MAX_LENGTH)];
+        in.readFully(data);
+        sink.accept(at, data);
+      }
+    }
+    return stored.entry().checksum();
+  }
+
+  private long sendData(StoredEntry stored, Extents.Sink sink) throws IOException {
+    try (Fd file = openData(stored)) {
+      CRC32C crc = new CRC32C();
+      InputStream checked =
+          new CheckedInputStream(file.stream(stored.offset(), stored.length()), crc);
+      long _ = checked.transferTo(OutputStream.nullOutputStream());
+      if ((int) crc.getValue() != stored.crc()) {
+        throw new DamagedLayerException("a layer's data has been changed");
+      }
+      InputStream bytes = new BufferedInputStream(file.stream(stored.offset(), stored.length()));
+      return Extents.in(new DataInputStream(bytes), stored.entry().size()).sendTo(sink);
+    }
+  }
+
+  private Fd openData(StoredEntry stored) throws DamagedLayerException {
+    try {
+      return NoFollowFiles.open(layers.get(stored.layer()).data());
+    } catch (Errno e) {
+      throw new DamagedLayerException("a layer's data", e);
+    }
+  }
+}
