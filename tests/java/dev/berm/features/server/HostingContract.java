@@ -76,7 +76,7 @@ public final class HostingContract {
     replayPython("control", "commands", "files", "watchers", "concurrent");
   }
 
-  private RunningCommand startScript(String name, String... steps) throws IOException {
+  RunningCommand startScript(String name, String... steps) throws IOException {
     Path script = test.write("~/" + name, Files.readString(Path.of("tests/fixtures/js", name)));
     return test.start(
         Stream.concat(

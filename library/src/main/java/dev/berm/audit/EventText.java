@@ -67,7 +67,8 @@ public final class EventText {
       case "change" ->
           "steered  "
               + event.get("action")
-              + parts(event, " {pattern} {grant} until {until}: {reason}");
+              + parts(
+                  event, " {pattern} {grant} {snapshot} from {sandbox} until {until}: {reason}");
       case "tool" ->
           verdict(event)
               + event.get("tool")

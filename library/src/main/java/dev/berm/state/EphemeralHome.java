@@ -34,13 +34,11 @@ public record EphemeralHome(OptionalLong bytes, List<LowerLayers> saved) {
 
   public static final String FILES_VARIABLE = "BERM_FILES";
 
-  /** Its root is never granted and does not exist. It only names these runs in the logs. */
+  /** It is never granted and does not exist. It only names these runs in the logs. */
+  public static final FilePath PROJECT = FilePath.of("/.berm/hosted");
+
   public Project project(HostEnvironment host) {
     return new Project(
-        FilePath.of("/.berm/hosted"),
-        Project.states(host),
-        Optional.empty(),
-        Optional.of(this),
-        Optional.empty());
+        PROJECT, Project.states(host), Optional.empty(), Optional.of(this), Optional.empty());
   }
 }

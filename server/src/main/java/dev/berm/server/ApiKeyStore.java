@@ -126,4 +126,9 @@ public final class ApiKeyStore {
   public boolean isRevoked(String id) {
     return Optional.ofNullable(current().get(id)).filter(ApiKey::revoked).isPresent();
   }
+
+  /** Also of a revoked key. */
+  public Optional<String> nameOf(String id) {
+    return Optional.ofNullable(current().get(id)).map(ApiKey::name);
+  }
 }

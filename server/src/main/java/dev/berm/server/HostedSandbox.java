@@ -33,6 +33,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +42,8 @@ import org.jspecify.annotations.Nullable;
 public final class HostedSandbox implements SandboxRegistry.Location {
   private static final RuleSource OWNER_ACCESS =
       RuleSource.builtIn("its owner may reach a hosted sandbox's ports");
+
+  private static final Duration TERM_GRACE = Duration.ofSeconds(2);
 
   private final LiveSandbox live;
   private final Map<String, String> variables;
@@ -164,6 +167,10 @@ public final class HostedSandbox implements SandboxRegistry.Location {
 
   public FileCalls files() {
     return new FileCalls(this, live.session().plan());
+  }
+
+  boolean canPause() {
+    return !Darwin.HERE && SandboxFiles.isSupported(live);
   }
 
   /** See {@link SandboxFiles#save}. Freeze the sandbox first. */
@@ -333,6 +340,15 @@ public final class HostedSandbox implements SandboxRegistry.Location {
 
   public void logNewEnd(Instant end) {
     logChange("timeout", "until", end);
+  }
+
+  /** Sends TERM to the client's commands, and gives them a moment to end. */
+  void terminateCommands() {
+    processes.values().forEach(HostedProcess::terminate);
+    Instant end = Instant.now().plus(TERM_GRACE);
+    while (!processes.isEmpty() && Instant.now().isBefore(end)) {
+      LockSupport.parkNanos(10_000_000);
+    }
   }
 
   /** Ends the sandbox at once, and completes its log. */

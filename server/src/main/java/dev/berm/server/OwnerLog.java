@@ -4,6 +4,7 @@ import dev.berm.audit.RunLog;
 import dev.berm.state.Json;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,9 +22,21 @@ public final class OwnerLog {
 
   /** In E2B's form: at most "limit" events, from the time "cursor" in milliseconds. */
   public static Map<String, Object> page(RunLog run, JsonBody query) {
+    return page(List.of(run), query);
+  }
+
+  /** The same over several runs, whose times may overlap. */
+  static Map<String, Object> page(List<RunLog> runs, JsonBody query) {
     Instant from = Instant.ofEpochMilli(query.number("cursor", 0, 1L << 50).orElse(0L));
     long limit = query.number("limit", 0, PAGE).orElse((long) PAGE);
-    List<Object> page = new ArrayList<>();
+    List<Map<String, Object>> events = new ArrayList<>();
+    runs.forEach(run -> events.addAll(first(run, from, limit)));
+    events.sort(Comparator.comparing(event -> String.valueOf(event.get("timestamp"))));
+    return Json.object("logs", events.stream().limit(limit).toList());
+  }
+
+  private static List<Map<String, Object>> first(RunLog run, Instant from, long limit) {
+    List<Map<String, Object>> page = new ArrayList<>();
     run.read(event -> {
       String time = String.valueOf(event.get("time"));
       if (page.size() < limit
@@ -38,6 +51,6 @@ public final class OwnerLog {
         page.add(Json.object("timestamp", time, "level", level, "message", kind, "fields", fields));
       }
     });
-    return Json.object("logs", page);
+    return page;
   }
 }

@@ -1,5 +1,9 @@
 package dev.berm.server;
 
+import dev.berm.state.Json;
+import java.util.Map;
+import java.util.stream.Stream;
+
 /**
  * All that resuming a sandbox takes, apart from its files.
  *
@@ -21,5 +25,20 @@ public record PausedSandbox(SandboxInfo info, JsonBody request, Kind kind) {
 
   public boolean resumesOnTraffic() {
     return kind == Kind.SHUTDOWN || (kind == Kind.FULL && info.onTimeout().resumeOnTraffic());
+  }
+
+  public static PausedSandbox of(JsonBody stored) {
+    String kind = stored.required("kind");
+    return new PausedSandbox(
+        SandboxInfo.of(stored.object("info")),
+        stored.object("request"),
+        Stream.of(Kind.values())
+            .filter(each -> each.name().equals(kind))
+            .findFirst()
+            .orElseThrow(() -> new HttpError(400, "\"kind\" is unknown")));
+  }
+
+  public Map<String, Object> toJson() {
+    return Json.object("info", info.toJson(), "request", request.members(), "kind", kind.name());
   }
 }

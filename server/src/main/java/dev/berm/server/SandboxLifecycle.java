@@ -239,7 +239,7 @@ public final class SandboxLifecycle {
                   templates.inputsAgain(withTimeout(registry.request(id), body), key.quota());
               List<SandboxInfo> forks =
                   Stream.generate(() -> describe.apply(inputs)).limit(count).toList();
-              Snapshot files = Snapshot.of(info, "", true);
+              Snapshot files = Snapshot.of(info, "", Instant.now(), true);
               registry.snapshot(files);
               return new Source(files, inputs, forks);
             });

@@ -14,6 +14,28 @@ final class SandboxLocks {
     while (held.putIfAbsent(name, released) != null) {
       awaitRelease(name);
     }
+    return thenRelease(name, released, work);
+  }
+
+  void run(String name, Runnable work) {
+    holding(name, returningTrue(work));
+  }
+
+  /** Returns false at once if the lock is held. */
+  boolean runIfFree(String name, Runnable work) {
+    CompletableFuture<Boolean> released = new CompletableFuture<>();
+    return held.putIfAbsent(name, released) == null
+        && thenRelease(name, released, returningTrue(work));
+  }
+
+  private static Supplier<Boolean> returningTrue(Runnable work) {
+    return () -> {
+      work.run();
+      return true;
+    };
+  }
+
+  private <T> T thenRelease(String name, CompletableFuture<Boolean> released, Supplier<T> work) {
     try {
       return work.get();
     } finally {

@@ -67,6 +67,11 @@ public interface SandboxRegistry extends AutoCloseable {
     return Optional.empty();
   }
 
+  /** For a signed link, which names no sandbox. A registry need not find any. */
+  default Optional<PausedSandbox> findPausedByToken(Predicate<String> token) {
+    return Optional.empty();
+  }
+
   /** Also true if its record is damaged, so that its owner can still kill it. */
   default boolean hasPaused(String id, String owner) {
     return findPaused(id, Optional.of(owner)).isPresent();

@@ -26,10 +26,10 @@ public record Snapshot(
     boolean temporary) {
   static final String DEFAULT_TAG = ":default";
 
-  static Snapshot of(SandboxInfo source, String name, boolean temporary) {
-    Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
+  static Snapshot of(SandboxInfo source, String name, Instant created, boolean temporary) {
+    Instant time = created.truncatedTo(ChronoUnit.MILLIS);
     return new Snapshot(
-        Tokens.make(24), source.owner(), name, source.id(), source.template(), now, temporary);
+        Tokens.make(24), source.owner(), name, source.id(), source.template(), time, temporary);
   }
 
   /** What a client gives as a template. */

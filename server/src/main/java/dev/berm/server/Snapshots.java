@@ -1,5 +1,6 @@
 package dev.berm.server;
 
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -48,7 +49,14 @@ public record Snapshots(SandboxRegistry registry, Templates templates) {
 
   /** The snapshot that had this name is deleted only once the new one is complete. */
   Snapshot take(SandboxInfo source, Optional<String> name) {
-    Snapshot snapshot = Snapshot.of(source, name.map(this::checked).orElse(""), false);
+    String tagged = name.map(this::checked).orElse("");
+    // The new snapshot must count as the newer one, even if the clock has been set back.
+    Instant created =
+        name.flatMap(given -> find(source.owner(), tagged))
+            .map(earlier -> earlier.created().plusMillis(1))
+            .filter(Instant.now()::isBefore)
+            .orElseGet(Instant::now);
+    Snapshot snapshot = Snapshot.of(source, tagged, created, false);
     registry.snapshot(snapshot);
     if (name.isPresent()) {
       newestFirst(source.owner()).stream()

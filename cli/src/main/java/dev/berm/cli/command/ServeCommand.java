@@ -10,6 +10,7 @@ import dev.berm.server.ApiKeyStore;
 import dev.berm.server.LocalRegistry;
 import dev.berm.server.Quota;
 import dev.berm.server.SandboxRegistry;
+import dev.berm.server.StoredData;
 import dev.berm.server.Templates;
 import dev.berm.server.e2b.ApiServer;
 import dev.berm.server.e2b.ListenAddress;
@@ -70,6 +71,10 @@ record ServeCommand(Arguments arguments, Console console) implements Subcommand 
     Diagnostics diagnostics = ApiServer.withoutRepeats(console::say);
     try (SandboxRegistry registry = registry(host, templates, diagnostics)) {
       templates.check(registry, quota);
+      if (new StoredData(host, diagnostics).hasRecordsOf(owner -> keys.nameOf(owner).isEmpty())) {
+        console.say(
+            "paused sandboxes or snapshots are kept for a key that this server does not know; see: berm keys storage");
+      }
       try (ApiServer server =
           new ApiServer(address, keys, templates, registry, arguments.value(DOMAIN), diagnostics)) {
         if (first) {

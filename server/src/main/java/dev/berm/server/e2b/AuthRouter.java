@@ -68,8 +68,8 @@ final class AuthRouter implements HttpListener.Route {
     } else if (named.isPresent()) {
       authorize(exchange, named.get(), SandboxRoutes.port(exchange), Optional.empty());
     } else if (exchange.line().matches("(GET|POST) /files")) {
-      SandboxRegistry.Entry signed = signedFor(exchange);
-      forward(exchange, signed.info(), Optional.of(signed), SandboxRoutes.PORT);
+      SandboxInfo signed = signedFor(exchange);
+      forward(exchange, signed, registry.findCached(signed.id()), SandboxRoutes.PORT);
     } else if (exchange.line().equals("GET /metrics")) {
       metrics.serve(exchange);
     } else if (closing) {
@@ -100,12 +100,18 @@ final class AuthRouter implements HttpListener.Route {
   }
 
   /** A signed link names no sandbox, so each sandbox's token is tried. */
-  private SandboxRegistry.Entry signedFor(Exchange exchange) {
+  private SandboxInfo signedFor(Exchange exchange) {
     try (Throttle.Permit _ = admitAnonymous(exchange)) {
       Predicate<String> signedWith = SignedLink.test(exchange);
       return registry.all().stream()
-          .filter(entry -> signedWith.test(entry.info().token()))
+          .map(SandboxRegistry.Entry::info)
+          .filter(info -> signedWith.test(info.token()))
           .findFirst()
+          .or(() ->
+              registry
+                  .findPausedByToken(signedWith)
+                  .filter(PausedSandbox::resumesOnTraffic)
+                  .map(PausedSandbox::info))
           .orElseThrow(() ->
               new HttpError(401, "the link is not signed, has expired, or its sandbox has ended"));
     }

@@ -25,6 +25,7 @@ public final class LayerStore implements AutoCloseable {
   private final FilePath folder;
   private final Diagnostics diagnostics;
   private final Map<String, Integer> references = new HashMap<>();
+  private final Map<String, Long> sizes = new HashMap<>();
   private final ExecutorService remover =
       new ThreadPoolExecutor(
           0,
@@ -43,7 +44,15 @@ public final class LayerStore implements AutoCloseable {
   }
 
   public synchronized void retain(LayerStack stack) {
-    stack.layers().forEach(layer -> references.merge(layer.name(), 1, Integer::sum));
+    for (LayerStack.Layer layer : stack.layers()) {
+      references.merge(layer.name(), 1, Integer::sum);
+      sizes.put(layer.name(), layer.bytes());
+    }
+  }
+
+  /** The disk space of all layers that have been retained, and are not being removed. */
+  public synchronized long bytes() {
+    return sizes.values().stream().mapToLong(Long::longValue).sum();
   }
 
   /** Removes, in the background, the layers that then have no reference. */
@@ -74,6 +83,7 @@ public final class LayerStore implements AutoCloseable {
   }
 
   private void removeLater(String name) {
+    sizes.remove(name);
     if (!remover.isShutdown()) { // otherwise the next sweep finds it
       remover.execute(() -> remove(name));
     }

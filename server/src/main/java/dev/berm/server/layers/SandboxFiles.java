@@ -60,9 +60,14 @@ public final class SandboxFiles {
     last.ifPresent(store::retain);
   }
 
+  public static boolean isSupported(LiveSandbox live) {
+    return !(live.session().resolved().backend() instanceof Qemu)
+        && Root.HOME.pathIn(live.session().plan()).isPresent();
+  }
+
   static void requireSupport(LiveSandbox live) {
     Backend backend = live.session().resolved().backend();
-    if (backend instanceof Qemu || Root.HOME.pathIn(live.session().plan()).isEmpty()) {
+    if (!isSupported(live)) {
       throw HttpError.unsupported(
           "saving a sandbox's files with the " + backend.name() + " backend");
     }

@@ -18,7 +18,7 @@ _berm() {
       *:--backend) choices="{backends}" ;;
       *:--network) choices="none listed ask public" ;;
       why:why) choices="read write host" ;;
-      keys:keys) choices="add revoke" ;;
+      keys:keys) choices="add revoke storage purge" ;;
       profiles:profiles) choices="show write" ;;
       run:run | run:-- | learn:learn | learn:-- | exec:--)
         mapfile -t COMPREPLY < <(compgen -c -- "$word")

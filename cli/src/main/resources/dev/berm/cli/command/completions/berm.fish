@@ -16,6 +16,6 @@ complete -c berm -f -n '__berm_at ".*:--profile|profiles:show"' -a '(berm profil
 complete -c berm -f -n '__berm_at ".*:--backend"' -a '{backends}'
 complete -c berm -f -n '__berm_at ".*:--network"' -a 'none listed ask public'
 complete -c berm -f -n '__berm_at why:why' -a 'read write host'
-complete -c berm -f -n '__berm_at keys:keys' -a 'add revoke'
+complete -c berm -f -n '__berm_at keys:keys' -a 'add revoke storage purge'
 complete -c berm -f -n '__berm_at profiles:profiles' -a 'show write'
 complete -c berm -f -n '__berm_at "run:run|learn:learn"' -a '(__fish_complete_command)'

@@ -17,7 +17,7 @@ else
     *:--backend) compadd {backends} ;;
     *:--network) compadd none listed ask public ;;
     why:why) compadd read write host ;;
-    keys:keys) compadd add revoke ;;
+    keys:keys) compadd add revoke storage purge ;;
     profiles:profiles) compadd show write ;;
     run:run | learn:learn) _command_names -e ;;
     *) _files ;;
