@@ -53,8 +53,8 @@ public final class Cluster implements SandboxRegistry {
   private final HostEnvironment host;
   private final String image;
   private final Diagnostics diagnostics;
-  private final PodClient client;
-  private final PodCache cache;
+  private final KubernetesClient client;
+  private final ResourceCache cache;
   private final SupervisorClient supervisors;
 
   /** The image is one that holds this Berm. */
@@ -62,9 +62,9 @@ public final class Cluster implements SandboxRegistry {
     this.host = host;
     this.image = image;
     this.diagnostics = diagnostics;
-    this.client = new PodClient(host, PodClient.SERVICE_ACCOUNT, namespace);
+    this.client = new KubernetesClient(host, KubernetesClient.SERVICE_ACCOUNT, namespace);
     this.supervisors = new SupervisorClient(client);
-    this.cache = PodCache.start(client, SANDBOX_LABEL, diagnostics);
+    this.cache = ResourceCache.start(client, SANDBOX_LABEL, diagnostics);
   }
 
   @Override

@@ -32,12 +32,12 @@ final class PodSecrets {
   private static final String TYPE = "berm.dev/pod-credentials-v1";
   private static final int MAX_CACHED = 4096;
 
-  private final PodClient client;
+  private final KubernetesClient client;
 
   /** By the Secret's name, least recently used first. A context also holds its TLS sessions. */
   private final SequencedMap<String, SSLContext> contexts = new LinkedHashMap<>(16, 0.75f, true);
 
-  PodSecrets(PodClient client) {
+  PodSecrets(KubernetesClient client) {
     this.client = client;
   }
 

@@ -32,7 +32,7 @@ final class SupervisorClient {
 
   private final PodSecrets secrets;
 
-  SupervisorClient(PodClient client) {
+  SupervisorClient(KubernetesClient client) {
     this.secrets = new PodSecrets(client);
   }
 

@@ -10,11 +10,11 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** The pods that have some labels, kept current by a list and then a watch, over and over. */
-final class PodCache implements AutoCloseable {
+final class ResourceCache implements AutoCloseable {
   /** Before each new list, so that a watch which fails at once does not flood the API server. */
   private static final Duration PAUSE = Duration.ofSeconds(1);
 
-  private final PodClient client;
+  private final KubernetesClient client;
   private final String labels;
   private final Diagnostics diagnostics;
   private final Thread watcher = Thread.ofPlatform().daemon().unstarted(this::follow);
@@ -31,7 +31,7 @@ final class PodCache implements AutoCloseable {
     }
   }
 
-  private PodCache(PodClient client, String labels, Diagnostics diagnostics) {
+  private ResourceCache(KubernetesClient client, String labels, Diagnostics diagnostics) {
     this.client = client;
     this.labels = labels;
     this.diagnostics = diagnostics;
@@ -39,14 +39,14 @@ final class PodCache implements AutoCloseable {
   }
 
   /** Throws if the first list fails. */
-  static PodCache start(PodClient client, String labels, Diagnostics diagnostics) {
-    PodCache cache = new PodCache(client, labels, diagnostics);
+  static ResourceCache start(KubernetesClient client, String labels, Diagnostics diagnostics) {
+    ResourceCache cache = new ResourceCache(client, labels, diagnostics);
     cache.watcher.start();
     return cache;
   }
 
   private Snapshot list() {
-    PodClient.Listing listing = client.list(labels);
+    KubernetesClient.Listing listing = client.list(labels);
     Map<String, Pod> pods = new ConcurrentHashMap<>();
     listing.pods().forEach(pod -> pods.put(pod.name(), pod));
     return new Snapshot(pods, listing.version());

@@ -39,7 +39,7 @@ import javax.net.ssl.TrustManagerFactory;
  * The calls that Berm makes to Kubernetes' API, for the objects of one namespace, as the service
  * account of the server's own pod. A general client would add 20 MB to an installation.
  */
-final class PodClient implements AutoCloseable {
+final class KubernetesClient implements AutoCloseable {
   static final Path SERVICE_ACCOUNT = Path.of("/var/run/secrets/kubernetes.io/serviceaccount");
 
   /** RFC 1123's label. Nothing else may become a part of a request's path. */
@@ -58,7 +58,7 @@ final class PodClient implements AutoCloseable {
   private final Path token;
   private final HttpClient http;
 
-  PodClient(HostEnvironment host, Path account, String namespace) {
+  KubernetesClient(HostEnvironment host, Path account, String namespace) {
     if (!namespace.matches(NAME)) {
       throw new BermException(
           '"' + namespace + "\" is not a namespace's name; use lower-case letters, digits and -");

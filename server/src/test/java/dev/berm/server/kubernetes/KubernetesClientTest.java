@@ -37,7 +37,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The failures that the real cluster of OnKubernetes does not show, on a mock API server. */
 @Timeout(120)
-class PodClientTest {
+class KubernetesClientTest {
   private static final String PODS = "/api/v1/namespaces/boxes/pods";
   private static final String PASSWORD = "made-up";
 
@@ -115,15 +115,15 @@ class PodClientTest {
     }
   }
 
-  private PodClient client() {
+  private KubernetesClient client() {
     String port = Integer.toString(server.getAddress().getPort());
     return client(
         Map.of("KUBERNETES_SERVICE_HOST", "127.0.0.1", "KUBERNETES_SERVICE_PORT", port), "boxes");
   }
 
-  private PodClient client(Map<String, String> variables, String namespace) {
+  private KubernetesClient client(Map<String, String> variables, String namespace) {
     FilePath folder = FilePath.of(account.toString());
-    return new PodClient(
+    return new KubernetesClient(
         new HostEnvironment(variables, folder, folder, folder, List.of()), account, namespace);
   }
 
@@ -145,7 +145,7 @@ class PodClientTest {
   @Test
   void itSendsTheCurrentTokenAndOnlyAPodsName() throws Exception {
     answers.addAll(List.of("200 " + pod("a"), "404 {}"));
-    try (PodClient client = client()) {
+    try (KubernetesClient client = client()) {
       assertThat(client.get("a").map(Pod::name)).hasValue("a");
       Files.writeString(account.resolve("token"), "second");
       assertThat(client.get("b")).isEmpty();
@@ -158,7 +158,7 @@ class PodClientTest {
 
   @Test
   void itRetriesABusyServerThreeTimesAndARefusalNever() {
-    try (PodClient client = client()) {
+    try (KubernetesClient client = client()) {
       answers.addAll(List.of("429 {}", "503 <html>", "201 " + pod("a")));
       assertThat(client.create(new Pod(Map.of())).name()).isEqualTo("a");
       answers.add("404 {\"message\": \"no such namespace\"}");
@@ -174,7 +174,7 @@ class PodClientTest {
   void aServerThatTheClustersAuthorityHasNotSignedGetsNoToken() throws Exception {
     Path roots = Path.of(System.getProperty("java.home"), "lib/security/cacerts");
     trust(KeyStore.getInstance(roots.toFile(), (char[]) null));
-    try (PodClient client = client()) {
+    try (KubernetesClient client = client()) {
       assertThatThrownBy(() -> client.get("a")).hasMessageContaining("SSLHandshakeException");
     }
     assertThat(requests).isEmpty();
@@ -199,7 +199,7 @@ class PodClientTest {
   void anyServerReachesAPodWithItsOwnSecretAndNoOtherPods() throws Exception {
     Pod pod = withVariable(PodSecrets.variable());
     Pod other = withVariable(PodSecrets.variable());
-    try (PodClient client = client()) {
+    try (KubernetesClient client = client()) {
       answers.addAll(List.of("201 {}", "201 {}"));
       new SupervisorClient(client).issueCredentials(pod);
       new SupervisorClient(client).issueCredentials(other);
@@ -246,7 +246,7 @@ class PodClientTest {
     HttpListener.Route echo =
         exchange ->
             exchange.reply(200, Map.of("got", exchange.header("Berm-Pod-Secret").orElse("")));
-    try (PodClient client = client();
+    try (KubernetesClient client = client();
         HttpListener supervisor = new HttpListener(any, Optional.empty(), echo, _ -> {}, _ -> {})) {
       SupervisorClient server = new SupervisorClient(client);
       assertThat(
@@ -271,8 +271,8 @@ class PodClientTest {
   void theCacheFollowsEventsAndListsAgainWhenItsWatchEnds() throws Exception {
     List<String> reported = new CopyOnWriteArrayList<>();
     answers.add(listing("7", "a"));
-    try (PodClient client = client();
-        PodCache cache = PodCache.start(client, "k=v", reported::add)) {
+    try (KubernetesClient client = client();
+        ResourceCache cache = ResourceCache.start(client, "k=v", reported::add)) {
       assertThat(cache.all()).extracting(Pod::name).containsExactly("a");
       answers.add(
           """
