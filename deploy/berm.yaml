@@ -1,4 +1,4 @@
-# Berm's servers, and the namespace of their sandboxes. docs/hosting.md has the steps.
+# Berm's servers, and the namespace of their sandboxes. docs/kubernetes.md has the steps.
 # Replace berm:0.1.0, in two places, by the name of the image that you have pushed.
 apiVersion: v1
 kind: Namespace
@@ -24,7 +24,14 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, get, list, watch, patch, delete]
-  # Each pod's keys for mutual TLS.
+  # The homes, and their snapshots.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [create, get, list, patch, delete]
+  # Each pod's keys for mutual TLS, and each sandbox's variables.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create, get]

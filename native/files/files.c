@@ -124,7 +124,9 @@ static void make_folder(char *path) {
 static void measure(char *home) {
   struct statvfs space;
   make_parents(home);
-  mkdir(home, 0755);
+  if (mkdir(home, 0755) == 0) {
+    chmod(home, 0755); // drops the setgid bit that a volume with an fsGroup passes down
+  }
   require(statvfs(home, &space) == 0, home);
   printf("%llu%c", (unsigned long long)space.f_blocks * space.f_frsize, 0);
 }

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -22,7 +23,7 @@ import org.junit.jupiter.api.Test;
 
 /**
  * The kubernetes backend, deployed from deploy/ on a real cluster that accepts a NetworkPolicy and
- * does not enforce it. scripts/test-cluster runs this.
+ * does not enforce it. Its storage is tests/cluster/provisioner. scripts/test-cluster runs this.
  */
 // The servers and the sandboxes run as users of the cluster's, whoever runs kubectl.
 @OneUser(value = User.ROOT, always = true)
@@ -52,6 +53,7 @@ class OnKubernetes extends KernelFixture {
       deploy();
     }
     env.put("OTHER_KEY", Files.readString(STATE.resolve("other-key")));
+    env.put("THIRD_KEY", Files.readString(STATE.resolve("third-key")));
     client =
         new HostingContract(
             this,
@@ -107,14 +109,17 @@ class OnKubernetes extends KernelFixture {
                 "--max-memory",
                 "64M")
             .ok());
+    Files.writeString(
+        STATE.resolve("third-key"), berm("keys", "add", "third", "--max-storage", "3G").ok());
     write("berm.yaml", Files.readString(Path.of("deploy/berm.yaml")).replace("berm:0.1.0", IMAGE));
+    // The two warm pods go to base and no-listener, which is the first of these by name.
     write("templates/web.toml", HostingContract.TEMPLATE);
-    write("templates/gvisor.toml", HostingContract.TEMPLATE + "[backend]\nruntime = \"gvisor\"\n");
+    write("templates/runsc.toml", HostingContract.TEMPLATE + "[backend]\nruntime = \"gvisor\"\n");
     write(
         "templates/no-seccomp.toml",
         HostingContract.TEMPLATE + "[backend]\nruntime = \"no-seccomp\"\n");
     write("templates/no-listener.toml", "[backend]\nruntime = \"no-listener\"\n");
-    write("templates/missing.toml", "[backend]\nruntime = \"absent\"\n");
+    write("templates/unknown.toml", "[backend]\nruntime = \"absent\"\n");
     write(
         "templates/secret.toml",
         HostingContract.TEMPLATE
@@ -177,10 +182,29 @@ class OnKubernetes extends KernelFixture {
     awaitServers();
   }
 
-  private void awaitNoPod() throws Exception {
+  /** Apart from the warm pods, with a claim and a secret for each. */
+  private void awaitNothingLeft() throws Exception {
+    String check =
+        """
+        sleep 0.5
+        count() { %s get "$@" -o name | wc -l; }
+        pods=$(count pods)
+        echo "$(count pods,pvc,volumesnapshots -l berm-owner) $(count pvc,secrets) $((2 * pods))"
+        """
+            .formatted(SANDBOXES);
     RunningCommand.until(
-        "no pod is left",
-        () -> unconfined("sleep 0.3; " + SANDBOXES + "get pods -o name").ok().isEmpty());
+        "no pod, volume, snapshot or secret is left",
+        () -> unconfined(check).ok().matches("0 (\\d+) \\1"));
+  }
+
+  /** The kubectl name of a sandbox's pod. */
+  private String pod(String id) throws Exception {
+    return unconfined(SANDBOXES + "get pods -o name -l berm-id=" + id).ok();
+  }
+
+  private void runSteps(String... steps) throws Exception {
+    client.startScript("volumes.js", steps).finish().ok();
+    awaitNothingLeft();
   }
 
   @Test
@@ -190,7 +214,7 @@ class OnKubernetes extends KernelFixture {
     assertThat(pod)
         .contains("\"automountServiceAccountToken\": false", "activeDeadlineSeconds")
         .doesNotContain("kube-api-access");
-    assertThat(unconfined(SANDBOXES + "logs -l berm-sandbox -c supervisor --tail=-1").ok())
+    assertThat(unconfined(SANDBOXES + "logs -l berm-owner -c supervisor --tail=-1").ok())
         .contains("sockets tied to its loopback", "\"kind\":\"call\"");
 
     killServers();
@@ -198,28 +222,102 @@ class OnKubernetes extends KernelFixture {
 
     assertThat(sdk.type("\n").finish().ok()).endsWith("kill\ndone");
     assertThat(web.requests()).hasSize(1);
-    awaitNoPod();
+    awaitNothingLeft();
   }
 
   @Test
-  void aPodEndsItselfWhileNoServerRuns() throws Exception {
-    String id = client.create("{\"timeout\": 15}");
+  void aPodEndsOrPausesItselfWhileNoServerRuns() throws Exception {
+    String pausing =
+        client.sdk(
+            """
+            const box = await Sandbox.create({ lifecycle: { onTimeout: "pause", autoResume: true } });
+            await box.commands.run("echo kept >data; sleep 1000", { background: true, timeoutMs: 0 });
+            return box.sandboxId;
+            """);
+    String id = client.create("{}");
+    for (String each : List.of(pausing, id)) {
+      client.send("POST /sandboxes/" + each + "/timeout", "{\"timeout\": 10}");
+    }
     killServers();
+    String pod = pod(id);
     RunningCommand.until(
         "it has ended",
         () ->
-            unconfined(
-                    "sleep 0.3; "
-                        + SANDBOXES
-                        + "get pod berm-"
-                        + id
-                        + " -o jsonpath={.status.phase}")
+            unconfined("sleep 0.3; " + SANDBOXES + "get " + pod + " -o jsonpath={.status.phase}")
                 .ok()
                 .equals("Succeeded"));
-    assertThat(unconfined(SANDBOXES + "logs berm-" + id + " -c supervisor").ok())
+    assertThat(unconfined(SANDBOXES + "logs " + pod + " -c supervisor").ok())
         .contains("its timeout has passed", "\"kind\":\"exit\"");
+    assertThat(unconfined(SANDBOXES + "logs " + pod(pausing) + " -c supervisor").ok())
+        .contains("\"action\":\"pause\"");
     restartServers();
-    awaitNoPod();
+    assertThat(
+            client.sdk(
+                """
+                const { state } = await Sandbox.getInfo("%1$s");
+                const box = await Sandbox.connect("%1$s");
+                const said = [state, await sh(box, "cat data"), (await box.commands.list()).length];
+                await box.kill();
+                return said.join("|");
+                """
+                    .formatted(pausing)))
+        .isEqualTo("paused|kept\n|1");
+    awaitNothingLeft();
+  }
+
+  @Test
+  void aPausedSandboxIsFrozenAndItsFilesOutlastItsPod() throws Exception {
+    runSteps("pause", "frozenPodsMakeRoom");
+  }
+
+  @Test
+  void snapshotsAndForksHaveTheFilesOrFail() throws Exception {
+    runSteps("snapshots", "faultyStorage");
+  }
+
+  @Test
+  void withoutVolumesThatHoldTheQuotaHomesAreInMemory() throws Exception {
+    runSteps("otherClasses");
+  }
+
+  @Test
+  void aWarmPodIsCheckedUsedOnceAndReplacedWithItsTemplate() throws Exception {
+    runSteps("pool");
+    setTemplate("\"limits.memory = '100M'\"");
+    try {
+      runSteps("poolFollowsTemplates");
+    } finally {
+      setTemplate("null");
+    }
+  }
+
+  /** New servers see it at once, where the kubelet would take a minute. */
+  private void setTemplate(String json) throws Exception {
+    write("patch.json", "{\"data\": {\"added.toml\": " + json + "}}");
+    unconfined("kubectl -n berm patch configmap berm-templates --patch-file patch.json").ok();
+    killServers();
+    restartServers();
+  }
+
+  @Test
+  void theOtherClientsWorkAndANarrowedNetworkLasts() throws Exception {
+    client.checkClients();
+    client.runClientSteps("lastingNarrowing");
+    client.replayPython("lasting");
+    awaitNothingLeft();
+  }
+
+  @Test
+  void randomWorkLosesAndLeavesNothingThoughServersAreKilled() throws Exception {
+    RunningCommand work = client.startScript("volumes.js", "random");
+    Random random = new Random(1);
+    for (int kills = 0; kills < 4; kills++) {
+      Thread.sleep(1000 + random.nextInt(6000));
+      killServers();
+      restartServers();
+    }
+    work.finish().ok();
+    awaitNothingLeft();
   }
 
   @Test
@@ -241,7 +339,7 @@ class OnKubernetes extends KernelFixture {
       String id = client.create("{\"templateID\": \"" + template + "\"}");
       write("tries.py", tries);
       assertThat(
-              unconfined(SANDBOXES + "exec -i berm-" + id + " -c supervisor -- python3 - <tries.py")
+              unconfined(SANDBOXES + "exec -i " + pod(id) + " -c supervisor -- python3 - <tries.py")
                   .ok())
           .as(template)
           .isEqualTo("open\nopen");
@@ -258,7 +356,7 @@ class OnKubernetes extends KernelFixture {
           .as(template)
           .isEqualTo("closed\nclosed\nhello" + (template.equals("no-seccomp") ? "hello" : ""));
     }
-    awaitNoPod();
+    awaitNothingLeft();
   }
 
   @Test
@@ -289,7 +387,7 @@ class OnKubernetes extends KernelFixture {
     RunningCommand.until(
         "its secret is gone",
         () -> !unconfined("sleep 0.3; " + SANDBOXES + "get secrets -o name").ok().contains(secret));
-    awaitNoPod();
+    awaitNothingLeft();
   }
 
   @Test
@@ -299,11 +397,11 @@ class OnKubernetes extends KernelFixture {
         .refuses(500, "can reach the network past Berm's gateway");
     // This gVisor is on the pod's own network stack, where it has no network namespaces.
     client
-        .send("POST /v2/sandboxes", "{\"templateID\": \"gvisor\"}")
+        .send("POST /v2/sandboxes", "{\"templateID\": \"runsc\"}")
         .refuses(500, "can reach the network past Berm's gateway");
-    client.send("POST /v2/sandboxes", "{\"templateID\": \"missing\"}").refuses(500, "RuntimeClass");
+    client.send("POST /v2/sandboxes", "{\"templateID\": \"unknown\"}").refuses(500, "RuntimeClass");
     assertThat(client.send("GET /v2/sandboxes", "").text()).isEqualTo("[]");
-    awaitNoPod();
+    awaitNothingLeft();
   }
 
   @Test
@@ -342,13 +440,14 @@ class OnKubernetes extends KernelFixture {
                     Stream.of(
                             "create pods -n berm-sandboxes",
                             "create pods -n berm",
+                            "get persistentvolumes",
                             "list secrets -n berm-sandboxes",
                             "get secrets -n berm",
                             "create pods --subresource exec -n berm-sandboxes")
                         .map(action -> ask + action)
                         .collect(Collectors.joining(";")))
                 .out())
-        .isEqualTo("yes\nno\nno\nno\nno\n");
-    awaitNoPod();
+        .isEqualTo("yes\nno\nno\nno\nno\nno\n");
+    awaitNothingLeft();
   }
 }

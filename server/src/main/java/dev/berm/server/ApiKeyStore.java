@@ -12,6 +12,7 @@ import dev.berm.state.Json;
 import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -111,6 +112,16 @@ public final class ApiKeyStore {
 
   public boolean isEmpty() {
     return current().isEmpty();
+  }
+
+  /** Those of the keys that are not revoked, each once, in the order of the keys' names. */
+  public List<Quota> quotas() {
+    return current().values().stream()
+        .filter(key -> !key.revoked())
+        .sorted(Comparator.comparing(ApiKey::name))
+        .map(ApiKey::quota)
+        .distinct()
+        .toList();
   }
 
   /** The key with this secret, unless it is revoked. */

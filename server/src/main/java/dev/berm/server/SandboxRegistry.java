@@ -50,63 +50,43 @@ public interface SandboxRegistry extends AutoCloseable {
   void end(String id, String cause);
 
   /** The body with which a running sandbox was asked for, with its network as narrowed since. */
-  default JsonBody request(String id) {
-    throw HttpError.unsupported("forks here");
-  }
+  JsonBody request(String id);
 
   /**
    * Returns once a running sandbox's files are on disk, and its processes are frozen or ended. If
    * it throws, the sandbox is still running.
    */
-  default void pause(SandboxInfo info, boolean keepProcesses) {
-    throw HttpError.unsupported("pausing here");
-  }
+  void pause(SandboxInfo info, boolean keepProcesses);
 
   /** Empty unless it is paused, and that owner's if one is given. */
-  default Optional<PausedSandbox> findPaused(String id, Optional<String> owner) {
-    return Optional.empty();
-  }
+  Optional<PausedSandbox> findPaused(String id, Optional<String> owner);
 
-  /** For a signed link, which names no sandbox. A registry need not find any. */
-  default Optional<PausedSandbox> findPausedByToken(Predicate<String> token) {
-    return Optional.empty();
-  }
+  /** For a signed link, which names no sandbox. */
+  Optional<PausedSandbox> findPausedByToken(Predicate<String> token);
 
   /** Also true if its record is damaged, so that its owner can still kill it. */
-  default boolean hasPaused(String id, String owner) {
-    return findPaused(id, Optional.of(owner)).isPresent();
-  }
+  boolean hasPaused(String id, String owner);
 
-  default Stream<SandboxInfo> pausedOf(String owner) {
-    return Stream.empty();
-  }
+  Stream<SandboxInfo> pausedOf(String owner);
 
   /**
    * Like {@link #create}, with a paused sandbox's files. Its processes go on if they are wanted,
    * still exist, and started under the same policy. If it throws, the sandbox is still paused.
    */
-  default SandboxInfo resume(
-      SandboxInfo info, SandboxPolicyInputs inputs, String keyName, boolean keepProcesses) {
-    throw HttpError.unsupported("resuming here");
-  }
+  SandboxInfo resume(
+      SandboxInfo info, SandboxPolicyInputs inputs, String keyName, boolean keepProcesses);
 
   /** Stores the files of the running sandbox that the snapshot names, as of one moment. */
-  default void snapshot(Snapshot snapshot) {
-    throw HttpError.unsupported("snapshots here");
-  }
+  void snapshot(Snapshot snapshot);
 
-  default List<Snapshot> snapshotsOf(String owner) {
-    return List.of();
-  }
+  List<Snapshot> snapshotsOf(String owner);
 
   /** Sandboxes that were made from it keep their files. It may be gone already. */
-  default void delete(Snapshot snapshot) {}
+  void delete(Snapshot snapshot);
 
   /** Like {@link #create}, with a snapshot's files. */
-  default SandboxInfo createFrom(
-      Snapshot snapshot, SandboxInfo info, SandboxPolicyInputs inputs, String keyName) {
-    throw HttpError.unsupported("snapshots here");
-  }
+  SandboxInfo createFrom(
+      Snapshot snapshot, SandboxInfo info, SandboxPolicyInputs inputs, String keyName);
 
   /** See {@link OwnerLog#page}. Empty if that owner has no such log. */
   Optional<Map<?, ?>> logs(String id, String owner, JsonBody query);

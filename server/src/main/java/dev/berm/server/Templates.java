@@ -1,9 +1,11 @@
 package dev.berm.server;
 
+import dev.berm.BermException;
 import dev.berm.config.MergedSettings;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -39,6 +41,21 @@ public record Templates(FilePath folder, List<String> options) {
     for (String name : names()) {
       registry.check(inputsFor(new JsonBody(Map.of("templateID", name)), quota));
     }
+  }
+
+  /** The inputs for plain requests, "base" first, without those of templates that are faulty. */
+  public List<SandboxPolicyInputs> defaults(Quota quota) {
+    List<SandboxPolicyInputs> all = new ArrayList<>();
+    for (String name : names()) {
+      try {
+        SandboxPolicyInputs inputs = inputsFor(new JsonBody(Map.of("templateID", name)), quota);
+        inputs.settings();
+        all.add(name.equals(BASE) ? 0 : all.size(), inputs);
+      } catch (BermException | HttpError _) {
+        // A request for it reports the fault.
+      }
+    }
+    return all;
   }
 
   /** The policy inputs for a request to create a sandbox. */

@@ -3,6 +3,7 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Quantity;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
@@ -34,11 +35,16 @@ record ServeCommand(Arguments arguments, Console console) implements Subcommand 
   private static final Option TEMPLATES = Option.valued("--templates");
   private static final Option NAMESPACE = Option.valued("--namespace");
   private static final Option POD_IMAGE = Option.valued("--pod-image");
+  private static final Option STORAGE_CLASS = Option.valued("--storage-class");
+  private static final Option WARM_PODS = Option.valued("--warm-pods");
+  private static final List<Option> FOR_A_CLUSTER =
+      List.of(POD_IMAGE, NAMESPACE, STORAGE_CLASS, WARM_PODS);
+  private static final int DEFAULT_WARM_PODS = 2;
 
   static List<Option> options() {
     List<Option> options =
-        Option.policyAnd(
-            LISTEN, CERTIFICATE, KEY, PLAIN_HTTP, DOMAIN, TEMPLATES, NAMESPACE, POD_IMAGE, POD);
+        Option.policyAnd(LISTEN, CERTIFICATE, KEY, PLAIN_HTTP, DOMAIN, TEMPLATES, POD);
+    options.addAll(FOR_A_CLUSTER);
     options.removeAll(List.of(Option.PROJECT, Option.POLICY));
     options.addAll(KeysCommand.quotaOptions());
     return options;
@@ -69,7 +75,7 @@ record ServeCommand(Arguments arguments, Console console) implements Subcommand 
     boolean first = keys.isEmpty();
     Templates templates = new Templates(templateFolder(host), arguments.runOptions());
     Diagnostics diagnostics = ApiServer.withoutRepeats(console::say);
-    try (SandboxRegistry registry = registry(host, templates, diagnostics)) {
+    try (SandboxRegistry registry = registry(host, templates, keys, diagnostics)) {
       templates.check(registry, quota);
       if (new StoredData(host, diagnostics).hasRecordsOf(owner -> keys.nameOf(owner).isEmpty())) {
         console.say(
@@ -97,7 +103,7 @@ record ServeCommand(Arguments arguments, Console console) implements Subcommand 
   }
 
   private SandboxRegistry registry(
-      HostEnvironment host, Templates templates, Diagnostics diagnostics) {
+      HostEnvironment host, Templates templates, ApiKeyStore keys, Diagnostics diagnostics) {
     if (arguments.runOptions().contains(PolicyKey.BACKEND.flag() + "=" + Cluster.NAME)) {
       String image =
           arguments
@@ -106,12 +112,27 @@ record ServeCommand(Arguments arguments, Console console) implements Subcommand 
                   new BermException(
                       "the kubernetes backend needs an image that holds Berm; build deploy/Containerfile, and name it with "
                           + POD_IMAGE));
+      int warmPods =
+          arguments
+              .value(WARM_PODS, text -> Quantity.whole(text, 0, 1000, "a count"))
+              .orElse(DEFAULT_WARM_PODS);
+      Cluster.Options options =
+          new Cluster.Options(
+              arguments.value(NAMESPACE).orElse("berm-sandboxes"),
+              image,
+              arguments.value(STORAGE_CLASS),
+              warmPods);
       return new Cluster(
-          host, arguments.value(NAMESPACE).orElse("berm-sandboxes"), image, diagnostics);
+          host,
+          options,
+          () ->
+              keys.quotas().stream().flatMap(quota -> templates.defaults(quota).stream()).toList(),
+          diagnostics);
     }
-    if (arguments.has(POD_IMAGE) || arguments.has(NAMESPACE)) {
-      throw new BermException(
-          POD_IMAGE + " and " + NAMESPACE + " are for a cluster; add --backend kubernetes");
+    for (Option option : FOR_A_CLUSTER) {
+      if (arguments.has(option)) {
+        throw new BermException(option + " is for a cluster; add --backend kubernetes");
+      }
     }
     return new LocalRegistry(host, templates.folder(), diagnostics);
   }

@@ -1,43 +1,33 @@
 package dev.berm.server.kubernetes;
 
-import dev.berm.BermException;
-import dev.berm.backend.Remote;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.os.Diagnostics;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
+import dev.berm.server.PausedSandbox;
 import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
+import dev.berm.server.SandboxLifecycle;
 import dev.berm.server.SandboxPolicyInputs;
 import dev.berm.server.SandboxRegistry;
+import dev.berm.server.Snapshot;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
-import java.io.IOException;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * Sandboxes as the pods of one namespace. All state is in those, so any number of servers can share
- * them.
+ * Sandboxes as the pods, volumes and snapshots of one namespace. All state is in those, so any
+ * number of servers can share them.
  */
 public final class Cluster implements SandboxRegistry {
   public static final String NAME = "kubernetes";
-
-  /** The SDK gives up after a minute. */
-  private static final Duration START_TIMEOUT = Duration.ofSeconds(50);
-
-  /** A pod normally ends itself. This grace allows for clock skew before a server deletes it. */
-  private static final Duration OVERDUE = Duration.ofSeconds(10);
 
   private static final List<PolicyKey> LOCAL_ONLY =
       List.of(
@@ -48,23 +38,48 @@ public final class Cluster implements SandboxRegistry {
           PolicyKey.IO,
           PolicyKey.ROOTFS);
 
-  private static final String SANDBOX_LABEL = PodTemplate.LABEL + "=" + PodTemplate.VERSION;
+  /**
+   * From the command line.
+   *
+   * @param image one that holds this Berm
+   * @param storageClass empty for the cluster's default
+   */
+  public record Options(
+      String namespace, String image, Optional<String> storageClass, int warmPods) {}
 
-  private final HostEnvironment host;
-  private final String image;
-  private final Diagnostics diagnostics;
   private final KubernetesClient client;
-  private final ResourceCache cache;
-  private final SupervisorClient supervisors;
+  private final SandboxStore store;
+  private final HomeStorage storage;
+  private final WarmPool pool;
+  private final SandboxStarter starter;
+  private final ClusterSnapshots snapshots;
+  private final ClusterSweep sweep;
+  private final StoredVariables variables;
 
-  /** The image is one that holds this Berm. */
-  public Cluster(HostEnvironment host, String namespace, String image, Diagnostics diagnostics) {
-    this.host = host;
-    this.image = image;
-    this.diagnostics = diagnostics;
-    this.client = new KubernetesClient(host, KubernetesClient.SERVICE_ACCOUNT, namespace);
-    this.supervisors = new SupervisorClient(client);
-    this.cache = ResourceCache.start(client, SANDBOX_LABEL, diagnostics);
+  /** The supplier gives the inputs that warm pods should serve, the most wanted first. */
+  public Cluster(
+      HostEnvironment host,
+      Options options,
+      Supplier<List<SandboxPolicyInputs>> expected,
+      Diagnostics diagnostics) {
+    client = new KubernetesClient(host, KubernetesClient.SERVICE_ACCOUNT, options.namespace);
+    SupervisorClient supervisors = new SupervisorClient(client);
+    PodFactory factory = new PodFactory(client, supervisors);
+    store = new SandboxStore(client, supervisors, diagnostics);
+    storage = new HomeStorage(client, options.storageClass, diagnostics);
+    Supplier<List<PodShape>> shapes =
+        () ->
+            expected.get().stream()
+                .map(
+                    inputs -> PodShape.of(options.image, inputs, storage.volumeFor(inputs.quota())))
+                .toList();
+    pool = new WarmPool(client, store, factory, storage, options.warmPods, shapes, diagnostics);
+    starter =
+        new SandboxStarter(host, options.image, client, supervisors, store, factory, pool, storage);
+    snapshots = new ClusterSnapshots(client, store, diagnostics);
+    sweep = new ClusterSweep(client, store, snapshots, diagnostics);
+    variables = new StoredVariables(client);
+    pool.start();
   }
 
   @Override
@@ -82,153 +97,217 @@ public final class Cluster implements SandboxRegistry {
     }
   }
 
+  private SandboxStarter.Request checked(
+      SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
+    check(inputs);
+    // A pause at the timeout needs no server, so nothing could refuse it then.
+    if (wanted.onTimeout().pause()) {
+      long bytes = storage.volumeFor(inputs.quota()).map(VolumeClaim.Size::bytes).orElse(0L);
+      requireStorage(wanted.owner(), inputs.quota(), bytes);
+    }
+    return new SandboxStarter.Request(wanted, inputs, keyName);
+  }
+
+  /** A volume counts with its whole size, since the cluster reserves that. */
+  private void requireStorage(String owner, Quota quota, long more) {
+    long most = quota.amount(Quota.STORAGE);
+    long paused =
+        store.ownedBy(owner).stream()
+            .filter(found -> found.readableLease().flatMap(Lease::paused).isPresent())
+            .flatMap(found -> found.claim().stream())
+            .mapToLong(claim -> claim.size().bytes())
+            .sum();
+    if (most > 0 && paused + snapshots.bytes(owner) + more > most) {
+      throw quota.storageExhausted();
+    }
+  }
+
   @Override
   public SandboxInfo create(SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
+    return starter.create(checked(wanted, inputs, keyName));
+  }
+
+  @Override
+  public SandboxInfo createFrom(
+      Snapshot snapshot, SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
+    VolumeSnapshot source =
+        snapshots
+            .find(snapshot)
+            .orElseThrow(
+                () -> new HttpError(404, "snapshot " + snapshot.reference() + " was not found"));
+    return starter.createFrom(checked(wanted, inputs, keyName), source);
+  }
+
+  @Override
+  public SandboxInfo resume(
+      SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName, boolean keepProcesses) {
     check(inputs);
-    long most = inputs.quota().amount(Quota.SANDBOXES);
-    if (countRunning(wanted.owner()) >= most) {
-      throw inputs.quota().exhausted();
-    }
-    Pod wantedPod = PodTemplate.of(image, wanted, inputs);
-    Pod made = client.create(wantedPod);
-    try {
-      PodTemplate.requireNoSidecars(wantedPod, made);
-      supervisors.issueCredentials(made);
-      // Another server may have counted at the same moment.
-      if (countRunning(wanted.owner()) > most) {
-        throw inputs.quota().exhausted();
-      }
-      Map<String, Object> fields =
-          Json.object(
-              "lease", wanted.toJson(),
-              "terms", inputs.toJson(),
-              "key", keyName,
-              "variables", variables(inputs));
-      SandboxInfo info = open(made, fields);
-      record(info);
-      return info;
-    } catch (RuntimeException e) {
-      client.delete(made);
-      throw e;
-    }
-  }
-
-  private List<Pod> list(String owner) {
-    return client.list(SANDBOX_LABEL + "," + PodTemplate.OWNER + "=" + owner).pods();
-  }
-
-  private long countRunning(String owner) {
-    return list(owner).stream()
-        .filter(pod ->
-            !pod.hasEnded() && PodTemplate.info(pod).filter(SandboxInfo::hasExpired).isEmpty())
-        .count();
-  }
-
-  /** For the supervisor alone: the variables that the policy names, and the proxy settings. */
-  private Map<String, String> variables(SandboxPolicyInputs inputs) {
-    List<String> names = new ArrayList<>();
-    Stream.of(PolicyKey.PASS, PolicyKey.SECRETS)
-        .forEach(key -> inputs.settings().all(key).forEach(setting -> names.add(setting.value())));
-    Map<String, String> variables = new HashMap<>(host.variables());
-    variables
-        .keySet()
-        .removeIf(name ->
-            !name.matches("(?i)(https?|no)_proxy")
-                && names.stream()
-                    .noneMatch(named ->
-                        named.endsWith("*")
-                            ? name.startsWith(named.substring(0, named.length() - 1))
-                            : name.equals(named)));
-    return variables;
-  }
-
-  private SandboxInfo open(Pod made, Map<String, Object> fields) {
-    Instant end = Instant.now().plus(START_TIMEOUT);
-    Pod pod = made;
-    for (; Instant.now().isBefore(end) && !pod.hasEnded(); LockSupport.parkNanos(50_000_000)) {
-      pod = cache.get(made.name()).orElse(pod);
-      try {
-        Optional<Remote> remote = supervisors.remote(pod);
-        if (remote.isPresent()) {
-          return supervisors.open(remote.get(), fields);
-        }
-      } catch (IOException _) {
-        // Its supervisor does not listen yet.
-      }
-    }
-    throw new BermException(
-        "the sandbox's pod has not started, or the server cannot reach it: "
-            + pod.startFailure()
-            + "; check its images, the room in the cluster, and the network policies");
-  }
-
-  private void record(SandboxInfo info) {
-    client.annotate(PodTemplate.name(info.id()), PodTemplate.LEASE, Json.write(info.toJson()));
-  }
-
-  private Optional<Pod> current(String id) {
-    return client.get(PodTemplate.name(id));
-  }
-
-  private Optional<Entry> running(Pod pod) {
-    return PodTemplate.info(pod)
-        .filter(info -> !info.hasExpired() && !pod.hasEnded())
-        .flatMap(info -> supervisors.remote(pod).map(remote -> new Entry(info, remote)));
+    return starter.resume(new SandboxStarter.Request(wanted, inputs, keyName), keepProcesses);
   }
 
   @Override
   public Optional<Entry> find(String id) {
-    return current(id).flatMap(this::running);
+    return store.running(store.current(id));
   }
 
   @Override
   public Optional<Entry> findCached(String id) {
-    return cache.get(PodTemplate.name(id)).flatMap(this::running);
+    return store.running(store.cached(id));
   }
 
   @Override
   public List<SandboxInfo> ownedBy(String owner) {
-    return list(owner).stream().flatMap(pod -> running(pod).stream()).map(Entry::info).toList();
+    return store.ownedBy(owner).stream()
+        .flatMap(found -> store.running(found).stream())
+        .map(Entry::info)
+        .toList();
   }
 
   @Override
   public List<Entry> all() {
-    return cache.all().stream().flatMap(pod -> running(pod).stream()).toList();
+    return store.allCached().stream().flatMap(found -> store.running(found).stream()).toList();
   }
 
-  private JsonBody ask(Pod pod, String action, Map<?, ?> body) {
-    try {
-      return supervisors.ask(supervisors.remote(pod).orElseThrow(HttpError::gone), action, body);
-    } catch (IOException e) {
-      throw new HttpError(502, "the sandbox's pod does not answer");
+  @Override
+  public Optional<PausedSandbox> findPaused(String id, Optional<String> owner) {
+    SandboxResources found = store.current(id);
+    Optional<Lease> lease =
+        owner.isEmpty()
+            ? found.readableLease()
+            : found.claim().filter(claim -> claim.belongsTo(owner.get())).flatMap(Lease::on);
+    return lease.flatMap(it ->
+        found.paused(it).map(kind -> new PausedSandbox(it.info(), variables.request(it), kind)));
+  }
+
+  @Override
+  public Optional<PausedSandbox> findPausedByToken(Predicate<String> token) {
+    return store.allCached().stream()
+        .flatMap(found -> found.readableLease().stream())
+        .filter(lease -> token.test(lease.info().token()))
+        .findFirst()
+        .flatMap(lease -> findPaused(lease.info().id(), Optional.empty()));
+  }
+
+  @Override
+  public boolean hasPaused(String id, String owner) {
+    SandboxResources found = store.current(id);
+    return found.claim().filter(claim -> claim.belongsTo(owner)).isPresent()
+        && found.readableLease().filter(Lease::isOver).isEmpty();
+  }
+
+  @Override
+  public Stream<SandboxInfo> pausedOf(String owner) {
+    return store.ownedBy(owner).stream()
+        .flatMap(found -> found.readableLease().filter(it -> found.paused(it).isPresent()).stream())
+        .map(Lease::info);
+  }
+
+  /** For a sandbox that was running a moment ago. */
+  private static Lease runningLease(SandboxResources found, String id) {
+    Lease lease =
+        found.lease().filter(it -> !it.isOver()).orElseThrow(() -> SandboxLifecycle.absent(id));
+    if (found.paused(lease).isPresent()) {
+      throw new HttpError(409, "sandbox " + id + " is paused; connect to it first");
     }
+    return lease;
   }
 
-  /** Tells the pod before the annotation, since the pod enforces its own deadline. */
+  private static Pod podOf(SandboxResources found, Lease lease) {
+    return found.livePod(lease).orElseThrow(HttpError::gone);
+  }
+
+  private VolumeClaim claimFor(String call, SandboxResources found, Lease lease) {
+    return found.claim().orElseThrow(() -> storage.refusal(call, lease.start().quota()));
+  }
+
+  /** Another server may have narrowed the network since this info was read. */
   @Override
   public void renew(SandboxInfo info) {
-    ask(current(info.id()).orElseThrow(HttpError::gone), "renew", info.toJson());
-    record(info);
+    store.change(
+        info.id(),
+        found -> {
+          Lease lease = runningLease(found, info.id());
+          return lease.with(info.with(lease.info().network()));
+        });
+  }
+
+  /** The supervisor decides whether it is narrower, again if another server came between. */
+  @Override
+  public void narrow(SandboxInfo info) {
+    store.change(
+        info.id(),
+        found -> {
+          Lease lease = runningLease(found, info.id());
+          store.ask(podOf(found, lease), "narrow", info.toJson());
+          return lease.with(lease.info().with(info.network()));
+        });
   }
 
   @Override
-  public void narrow(SandboxInfo info) {
-    ask(current(info.id()).orElseThrow(HttpError::gone), "narrow", info.toJson());
-    record(info);
+  public void pause(SandboxInfo info, boolean keepProcesses) {
+    store.change(
+        info.id(),
+        found -> {
+          Lease lease = runningLease(found, info.id());
+          long bytes = claimFor("pausing", found, lease).size().bytes();
+          requireStorage(info.owner(), lease.start().quota(), bytes);
+          return lease.pausedAs(PausedSandbox.Kind.of(keepProcesses));
+        });
+  }
+
+  @Override
+  public JsonBody request(String id) {
+    SandboxResources found = store.current(id);
+    Lease lease = runningLease(found, id);
+    claimFor("forks", found, lease);
+    return variables.request(lease);
+  }
+
+  @Override
+  public void snapshot(Snapshot snapshot) {
+    SandboxResources found = store.current(snapshot.sandbox());
+    Lease lease = runningLease(found, snapshot.sandbox());
+    snapshots.take(
+        snapshot,
+        podOf(found, lease),
+        claimFor("snapshots", found, lease),
+        bytes -> {
+          if (!snapshot.temporary()) {
+            requireStorage(snapshot.owner(), lease.start().quota(), bytes);
+          }
+        });
+  }
+
+  @Override
+  public List<Snapshot> snapshotsOf(String owner) {
+    return snapshots.ownedBy(owner);
+  }
+
+  @Override
+  public void delete(Snapshot snapshot) {
+    snapshots.find(snapshot).ifPresent(client::delete);
   }
 
   @Override
   public List<?> metrics(SandboxInfo info, long start, long end) {
-    Pod pod = current(info.id()).orElseThrow(HttpError::gone);
-    return Json.list(ask(pod, "metrics", Map.of("start", start, "end", end)).members(), "samples");
+    SandboxResources found = store.current(info.id());
+    Pod pod = podOf(found, runningLease(found, info.id()));
+    JsonBody answer = store.ask(pod, "metrics", Map.of("start", start, "end", end));
+    return Json.list(answer.members(), "samples");
   }
 
+  /** The claim goes first, since a sandbox that has only lost its pod counts as paused. */
   @Override
   public void end(String id, String cause) {
-    current(id)
+    SandboxResources found = store.current(id);
+    found.claim().ifPresent(client::delete);
+    found
+        .pod()
         .ifPresent(pod -> {
           try {
-            ask(pod, "end", Map.of("cause", cause));
+            if (!pod.hasEnded()) {
+              store.ask(pod, "end", Map.of("cause", cause));
+            }
           } catch (HttpError _) {
             // Deleting the pod still ends it; only its log lacks the cause.
           }
@@ -238,41 +317,24 @@ public final class Cluster implements SandboxRegistry {
 
   @Override
   public Optional<Map<?, ?>> logs(String id, String owner, JsonBody query) {
-    return current(id)
-        .filter(pod -> running(pod).filter(entry -> entry.info().owner().equals(owner)).isPresent())
-        .map(pod -> ask(pod, "logs", query.members()).members());
+    SandboxResources found = store.current(id);
+    return found
+        .readableLease()
+        .filter(lease -> !lease.isOver() && lease.info().owner().equals(owner))
+        .flatMap(found::livePod)
+        .map(pod -> store.ask(pod, "logs", query.members()).members());
   }
 
   @Override
   public void sweep(Predicate<String> revoked) {
-    for (Pod pod : cache.all()) {
-      Optional<SandboxInfo> recorded = PodTemplate.info(pod);
-      Instant end =
-          recorded.map(SandboxInfo::end).orElse(pod.created().plus(PodTemplate.OPEN_TIMEOUT));
-      boolean over =
-          pod.hasEnded()
-              || Instant.now().isAfter(end.plus(OVERDUE))
-              || recorded.filter(held -> revoked.test(held.owner())).isPresent();
-      try {
-        // The cache may be behind a renewal.
-        if (over
-            && !pod.isBeingDeleted()
-            && recorded
-                .filter(held -> !revoked.test(held.owner()))
-                .flatMap(held -> find(held.id()))
-                .isEmpty()) {
-          client.delete(pod);
-        }
-      } catch (BermException e) {
-        diagnostics.report(e.getMessage());
-      }
-    }
+    sweep.run(revoked);
   }
 
   /** The pods keep running. */
   @Override
   public void close() {
-    cache.close();
+    pool.close();
+    store.close();
     client.close();
   }
 }

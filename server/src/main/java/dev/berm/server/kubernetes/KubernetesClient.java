@@ -22,6 +22,7 @@ import java.security.KeyStore;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,7 +52,10 @@ final class KubernetesClient implements AutoCloseable {
   private static final int RETRIES = 3;
 
   /** A watch that starts at {@code version} gets every change since. */
-  record Listing(List<Pod> pods, String version) {}
+  record Listing<T>(List<T> items, String version) {}
+
+  private static final int NOT_FOUND = 404;
+  private static final int CONFLICT = 409;
 
   private final String namespace;
   private final String url;
@@ -71,7 +75,7 @@ final class KubernetesClient implements AutoCloseable {
                     "cannot find the cluster: KUBERNETES_SERVICE_HOST is not set; run the server in a pod, as deploy/berm.yaml does"));
     String port = host.variable("KUBERNETES_SERVICE_PORT").orElse("443");
     this.namespace = namespace;
-    this.url = "https://" + server + ":" + port + "/api/v1/namespaces/" + namespace + "/";
+    this.url = "https://" + server + ":" + port + "/";
     this.token = account.resolve("token");
     this.http =
         HttpClient.newBuilder()
@@ -102,63 +106,118 @@ final class KubernetesClient implements AutoCloseable {
     }
   }
 
-  Pod create(Pod pod) {
-    return new Pod(call("make a pod", "POST", "pods", Json.write(pod.json())).orElseThrow());
+  private String path(Resource.Kind<?> kind) {
+    return kind.group() + "/namespaces/" + namespace + "/" + kind.plural();
   }
 
-  Optional<Pod> get(String name) {
+  private String path(Resource resource) {
+    return path(resource.kind()) + "/" + resource.name();
+  }
+
+  /** Empty if the name is taken. */
+  <T extends Resource> Optional<T> create(Resource.Kind<T> kind, T wanted) {
+    return call("make a " + kind.noun(), "POST", path(kind), Json.write(wanted.json()), CONFLICT)
+        .map(kind.wrap());
+  }
+
+  /** What {@link #create} would make, after the cluster's admission controllers. */
+  <T extends Resource> T dryRun(Resource.Kind<T> kind, T wanted) {
+    String body = Json.write(wanted.json());
+    return call("make a " + kind.noun(), "POST", path(kind) + "?dryRun=All", body)
+        .map(kind.wrap())
+        .orElseThrow();
+  }
+
+  <T extends Resource> Optional<T> get(Resource.Kind<T> kind, String name) {
     return name.matches(NAME)
-        ? call("read a pod", "GET", "pods/" + name, "").map(Pod::new)
+        ? call("read a " + kind.noun(), "GET", path(kind) + "/" + name, "", NOT_FOUND)
+            .map(kind.wrap())
         : Optional.empty();
   }
 
-  void annotate(String name, String annotation, String value) {
-    String patch = Json.write(Map.of("metadata", Map.of("annotations", Map.of(annotation, value))));
-    if (call("mark a pod", "PATCH", "pods/" + name, patch).isEmpty()) {
-      throw failure("mark a pod", name + " is gone");
+  /** Merges labels and annotations. Empty if it is gone. */
+  Optional<Resource> patch(Resource resource, Map<String, Object> metadata) {
+    while (true) {
+      Optional<Map<?, ?>> patched = patchIfUnchanged(resource, metadata, Map.of());
+      if (patched.isPresent()) {
+        return patched.map(resource.kind().wrap());
+      }
+      Optional<Resource> current =
+          get(resource.kind(), resource.name()).filter(resource::isSame).map(found -> found);
+      if (current.isEmpty() || current.get().resourceVersion().equals(resource.resourceVersion())) {
+        return Optional.empty();
+      }
+      resource = current.get();
     }
   }
 
-  void delete(Pod pod) {
-    call("delete a pod", "DELETE", "pods/" + pod.name(), "");
+  /** A compare-and-swap. Empty if it has changed since it was read, or is gone. */
+  Optional<Map<?, ?>> patchIfUnchanged(
+      Resource resource, Map<String, Object> metadata, Map<String, Object> spec) {
+    Map<String, Object> guarded = new HashMap<>(metadata);
+    guarded.put("resourceVersion", resource.resourceVersion());
+    String patch = Json.write(Map.of("metadata", guarded, "spec", spec));
+    String action = "change a " + resource.kind().noun();
+    return call(action, "PATCH", path(resource), patch, NOT_FOUND, CONFLICT);
   }
 
-  void createSecret(Map<?, ?> secret) {
-    call("make a pod's secret", "POST", "secrets", Json.write(secret));
+  /** Spares a later one that has the same name. */
+  void delete(Resource resource) {
+    delete(resource, Map.of("uid", resource.uid()));
   }
 
-  Optional<Map<?, ?>> secret(String name) {
-    return name.matches(NAME)
-        ? call("read a pod's secret", "GET", "secrets/" + name, "")
-        : Optional.empty();
+  /** False if it has changed since it was read, or is gone. */
+  boolean deleteIfUnchanged(Resource resource) {
+    return delete(resource, Map.of("resourceVersion", resource.resourceVersion()));
   }
 
-  Listing list(String labels) {
-    Map<?, ?> found = call("list the pods", "GET", query(labels), "").orElseThrow();
-    return new Listing(
-        Pod.objects(found, "items").map(Pod::new).toList(),
-        Pod.text(found, "metadata", "resourceVersion").orElse(""));
+  private boolean delete(Resource resource, Map<String, String> preconditions) {
+    String options = Json.write(Map.of("preconditions", preconditions));
+    String action = "delete a " + resource.kind().noun();
+    return call(action, "DELETE", path(resource), options, NOT_FOUND, CONFLICT).isPresent();
+  }
+
+  <T extends Resource> Listing<T> list(Resource.Kind<T> kind, String labels) {
+    Map<?, ?> found =
+        call("list the " + kind.noun() + "s", "GET", query(kind, labels), "").orElseThrow();
+    return new Listing<>(
+        items(kind, found), Pod.text(found, "metadata", "resourceVersion").orElse(""));
+  }
+
+  /** Empty if the cluster lacks this kind's CustomResourceDefinition. */
+  <T extends Resource> Optional<List<T>> listIfServed(Resource.Kind<T> kind, String labels) {
+    return call("list the " + kind.noun() + "s", "GET", query(kind, labels), "", NOT_FOUND)
+        .map(found -> items(kind, found));
+  }
+
+  private static <T extends Resource> List<T> items(Resource.Kind<T> kind, Map<?, ?> listing) {
+    return Pod.objects(listing, "items").map(kind.wrap()).toList();
   }
 
   /**
-   * Passes on each event's type and pod. Returns when the watch ends for any reason, after which
-   * the caller must list the pods again.
+   * Passes on each event's type and object. Returns when the watch ends for any reason, after which
+   * the caller must list them again.
    */
-  void watch(String labels, String version, BiConsumer<String, Pod> events) throws IOException {
+  <T extends Resource> void watch(
+      Resource.Kind<T> kind, String labels, String version, BiConsumer<String, T> events)
+      throws IOException {
     String query =
         "%s&watch=true&timeoutSeconds=%d&resourceVersion=%s"
-            .formatted(query(labels), WATCH_TIMEOUT.toSeconds(), URLEncoder.encode(version, UTF_8));
+            .formatted(
+                query(kind, labels), WATCH_TIMEOUT.toSeconds(), URLEncoder.encode(version, UTF_8));
     HttpResponse.BodyHandler<Void> handler =
-        BodyHandlers.fromLineSubscriber(new EventLines(events));
+        BodyHandlers.fromLineSubscriber(
+            new EventLines((type, object) -> events.accept(type, kind.wrap().apply(object))));
     send("GET", query, "", handler, WATCH_TIMEOUT.plus(TIMEOUT));
   }
 
-  private static String query(String labels) {
-    return "pods?labelSelector=" + URLEncoder.encode(labels, UTF_8);
+  private String query(Resource.Kind<?> kind, String labels) {
+    return path(kind) + "?labelSelector=" + URLEncoder.encode(labels, UTF_8);
   }
 
-  /** Empty if the path names an object that does not exist. */
-  private Optional<Map<?, ?>> call(String action, String method, String path, String body) {
+  /** Empty for one of the statuses that the caller expects. */
+  private Optional<Map<?, ?>> call(
+      String action, String method, String path, String body, Integer... expected) {
     for (int retry = 0; ; retry++) {
       String cause;
       boolean retryable = true;
@@ -169,7 +228,7 @@ final class KubernetesClient implements AutoCloseable {
         if (status / 100 == 2) {
           return Optional.of(Json.readObject(response.body()));
         }
-        if (status == 404 && path.contains("/")) {
+        if (List.of(expected).contains(status)) {
           return Optional.empty();
         }
         cause = Pod.text(Json.readOrEmpty(response.body()), "message").orElse("HTTP " + status);
@@ -228,7 +287,8 @@ final class KubernetesClient implements AutoCloseable {
   }
 
   /** The body of a watch has one event on each line. The server ends it after an ERROR event. */
-  private record EventLines(BiConsumer<String, Pod> events) implements Flow.Subscriber<String> {
+  private record EventLines(BiConsumer<String, Map<?, ?>> events)
+      implements Flow.Subscriber<String> {
     @Override
     public void onSubscribe(Flow.Subscription subscription) {
       subscription.request(Long.MAX_VALUE);
@@ -237,8 +297,7 @@ final class KubernetesClient implements AutoCloseable {
     @Override
     public void onNext(String line) {
       Map<String, Object> event = Json.readOrEmpty(line.getBytes(UTF_8));
-      Pod.text(event, "type")
-          .ifPresent(type -> events.accept(type, new Pod(Json.map(event, "object"))));
+      Pod.text(event, "type").ifPresent(type -> events.accept(type, Json.map(event, "object")));
     }
 
     @Override

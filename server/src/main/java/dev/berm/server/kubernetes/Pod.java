@@ -1,28 +1,40 @@
 package dev.berm.server.kubernetes;
 
 import dev.berm.state.Json;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A pod as JSON, in Kubernetes' core/v1 schema. */
-record Pod(Map<?, ?> json) {
-  String name() {
-    return text(json, "metadata", "name").orElseThrow();
+record Pod(Map<?, ?> json) implements Resource {
+  static final Kind<Pod> KIND = new Kind<>("api/v1", "pods", "pod", Pod::new);
+
+  @Override
+  public Kind<Pod> kind() {
+    return KIND;
   }
 
-  Instant created() {
-    return Instant.parse(text(json, "metadata", "creationTimestamp").orElseThrow());
+  boolean isWarm() {
+    return label(OWNER).isEmpty();
   }
 
-  boolean isBeingDeleted() {
-    return text(json, "metadata", "deletionTimestamp").isPresent();
+  boolean hasVolume() {
+    return objects(json, "spec", "volumes")
+        .anyMatch(volume -> volume.containsKey("persistentVolumeClaim"));
   }
 
-  Optional<String> annotation(String name) {
-    return text(json, "metadata", "annotations", name);
+  boolean isReady() {
+    return !hasEnded()
+        && objects(json, "status", "conditions")
+            .anyMatch(
+                each -> "Ready".equals(each.get("type")) && "True".equals(each.get("status")));
+  }
+
+  boolean lacksSecret() {
+    return objects(json, "status", "containerStatuses")
+        .flatMap(status -> text(status, "state", "waiting", "reason").stream())
+        .anyMatch("CreateContainerConfigError"::equals);
   }
 
   Optional<String> address() {

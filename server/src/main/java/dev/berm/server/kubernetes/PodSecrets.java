@@ -8,9 +8,7 @@ import dev.berm.server.PodAuthentication;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
-import java.util.Base64;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
@@ -66,38 +64,13 @@ final class PodSecrets {
         .flatMap(source -> Pod.text(source, "valueFrom", "secretKeyRef", "name"));
   }
 
-  /** The pod owns its Secret, so the cluster's garbage collector deletes that after the pod. */
+  /** Does nothing if the pod has its Secret already. */
   void create(Pod made) {
     PinnedTls.Credentials credentials = PinnedTls.generate();
-    Map<String, Object> owner =
-        Json.object(
-            "apiVersion",
-            "v1",
-            "kind",
-            "Pod",
-            "name",
-            made.name(),
-            "uid",
-            Pod.text(made.json(), "metadata", "uid").orElseThrow());
-    client.createSecret(
-        Json.object(
-            "apiVersion",
-            "v1",
-            "kind",
-            "Secret",
-            "metadata",
-            Map.of("name", secretName(made).orElseThrow(), "ownerReferences", List.of(owner)),
-            "type",
-            TYPE,
-            "immutable",
-            true,
-            "data",
-            Map.of(
-                SERVERS, encode(credentials.client()), SUPERVISOR, encode(credentials.server()))));
-  }
-
-  private static String encode(Map<String, Object> credentials) {
-    return Base64.getEncoder().encodeToString(Json.write(credentials).getBytes(UTF_8));
+    Map<String, Map<?, ?>> values =
+        Map.of(SERVERS, credentials.client(), SUPERVISOR, credentials.server());
+    client.create(
+        Secret.KIND, Secret.of(secretName(made).orElseThrow(), TYPE, "Pod", made, values));
   }
 
   /** Makes no call to the cluster. */
@@ -127,14 +100,10 @@ final class PodSecrets {
   }
 
   private SSLContext read(String name) throws IOException {
-    Map<?, ?> secret =
-        client.secret(name).orElseThrow(() -> new IOException("there is no secret " + name));
-    if (!TYPE.equals(secret.get("type"))) {
-      throw new BermException(
-          "cannot read the secret %s: its type %s is of another version of Berm; upgrade this server"
-              .formatted(name, secret.get("type")));
-    }
-    byte[] json = Base64.getDecoder().decode(Pod.text(secret, "data", SERVERS).orElse(""));
-    return PinnedTls.context(Json.readObject(json));
+    Secret secret =
+        client
+            .get(Secret.KIND, name)
+            .orElseThrow(() -> new IOException("there is no secret " + name));
+    return PinnedTls.context(secret.value(TYPE, SERVERS));
   }
 }

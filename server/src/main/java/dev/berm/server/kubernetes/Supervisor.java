@@ -6,6 +6,7 @@ import dev.berm.server.HostedSandbox;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
 import dev.berm.server.OwnerLog;
+import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxPolicyInputs;
 import dev.berm.server.e2b.Exchange;
@@ -41,8 +42,7 @@ public final class Supervisor implements HttpListener.Route {
   private final Diagnostics diagnostics;
   private final Consumer<Object> print;
   private final Fd initListener = PodBackend.listen();
-  private volatile Optional<HostedSandbox> sandbox = Optional.empty();
-  private volatile Optional<SandboxInfo> info = Optional.empty();
+  private volatile Optional<SupervisedSandbox> supervised = Optional.empty();
   private volatile Optional<Thread> printer = Optional.empty();
 
   /** It prints each event of the log, for the cluster's collector. */
@@ -55,14 +55,21 @@ public final class Supervisor implements HttpListener.Route {
 
   /** Returns once the sandbox has ended, or it is told to stop. */
   public void run(CountDownLatch stop) throws InterruptedException {
-    Instant unopened = Instant.now().plus(PodTemplate.OPEN_TIMEOUT);
+    Instant unopened =
+        Instant.now().plusSeconds(host.variable(PodTemplate.WAIT).map(Long::parseLong).orElse(0L));
     InetSocketAddress address = new InetSocketAddress(SandboxRoutes.PORT);
     try (HttpListener listener = HttpListener.withMutualTls(address, tls, this, diagnostics)) {
-      while (Instant.now().isBefore(info.map(SandboxInfo::end).orElse(unopened))
-          && sandbox.map(HostedSandbox::isOpen).orElse(true)
-          && !stop.await(200, TimeUnit.MILLISECONDS)) {}
-      sandbox.ifPresent(open ->
-          open.kill(stop.getCount() == 0 ? "its pod was deleted" : "its timeout has passed"));
+      Optional<String> cause = Optional.empty();
+      while (cause.isEmpty()
+          && supervised
+              .map(open -> open.sandbox().isOpen())
+              .orElse(Instant.now().isBefore(unopened))
+          && !stop.await(200, TimeUnit.MILLISECONDS)) {
+        cause = supervised.flatMap(SupervisedSandbox::checkClock);
+      }
+      if (supervised.isPresent()) {
+        supervised.get().sandbox().kill(cause.orElse("its pod was deleted"));
+      }
       listener.awaitQuiet(LAST_ANSWERS);
     }
     if (printer.isPresent()) {
@@ -76,65 +83,82 @@ public final class Supervisor implements HttpListener.Route {
    */
   @Override
   public void serve(Exchange exchange) throws IOException, InterruptedException {
-
     if (exchange.header(SandboxRoutes.PORT_HEADER).isPresent()) {
       int port = SandboxRoutes.port(exchange);
-      SandboxRoutes.serve(
-          exchange, sandbox.filter(HostedSandbox::isOpen).orElseThrow(HttpError::gone), port);
+      SandboxRoutes.serve(exchange, supervised.orElseThrow(HttpError::gone).awaitRunning(), port);
       return;
     }
     JsonBody request = exchange.json();
     String action = exchange.line().replace("POST " + SupervisorClient.PATH, "");
-    if (action.equals("open")) {
-      exchange.reply(200, open(request).toJson());
-      return;
-    }
-    HostedSandbox open = sandbox.orElseThrow(HttpError::gone);
+    Map<?, ?> answer = Map.of();
     switch (action) {
-      case "renew" -> {
-        info = Optional.of(SandboxInfo.of(request));
-        open.logNewEnd(info.get().end());
-      }
+      case "prepare" ->
+          HomeVolume.requireAtMost(request.number("disk", 0, Long.MAX_VALUE).orElse(0L));
+      case "open" -> open(request);
+      default -> answer = serve(supervised.orElseThrow(HttpError::gone), action, request);
+    }
+    exchange.reply(200, answer);
+  }
+
+  private static Map<?, ?> serve(SupervisedSandbox supervised, String action, JsonBody request)
+      throws InterruptedException {
+    HostedSandbox open = supervised.sandbox();
+    switch (action) {
+      case "renew" -> supervised.renew(Lease.of(request));
+      case "hold" -> supervised.hold(request.required("token"));
+      case "extend" -> supervised.continueHold(request.required("token"), true);
+      case "release" -> supervised.continueHold(request.required("token"), false);
       case "narrow" -> open.narrow(SandboxInfo.of(request).network());
       case "metrics" -> {
         long start = request.number("start", 0, Long.MAX_VALUE).orElseThrow();
         long end = request.number("end", 0, Long.MAX_VALUE).orElseThrow();
-        exchange.reply(200, Map.of("samples", open.metrics(info.orElseThrow(), start, end)));
-        return;
+        return Map.of("samples", open.metrics(supervised.lease().info(), start, end));
       }
       case "end" -> open.kill(request.required("cause"));
       case "logs" -> {
-        exchange.reply(200, OwnerLog.page(open.run(), request));
-        return;
+        return OwnerLog.page(open.run(), request);
       }
       default -> throw HttpError.unsupported(action);
     }
-    exchange.reply(200, Map.of());
+    return Map.of();
   }
 
-  private synchronized SandboxInfo open(JsonBody request) {
-    if (info.isEmpty()) {
-      SandboxPolicyInputs inputs = SandboxPolicyInputs.of(request.object("terms"));
-      SandboxInfo wanted = SandboxInfo.of(request.object("lease"));
-      Map<String, String> variables = new HashMap<>(request.table("variables"));
-      variables.put("HOME", host.home().toString());
-      HostEnvironment given = HostEnvironment.of(variables, host.folder(), host.program());
-      JsonBody canary = request.object("canary");
-      InetAddress address = InetAddress.ofLiteral(canary.required("address"));
-      int port = canary.number("port", 1, 65535).orElseThrow().intValue();
-      PodBackend backend = new PodBackend(initListener, new InetSocketAddress(address, port));
-      ResolvedPolicy resolved =
-          ResolvedPolicy.of(
-              given, HostedSandbox.project(given, inputs), inputs.settings(), backend);
-      List<String> label =
-          List.of("serve", wanted.id(), inputs.template(), request.required("key"));
-      HostedSandbox opened =
-          HostedSandbox.open(resolved, inputs, label, new Semaphore(MAX_COMMANDS), diagnostics);
-      Runnable follow = () -> opened.run().read(print::accept, _ -> {}, () -> true);
-      printer = Optional.of(Thread.ofPlatform().daemon().start(follow));
-      sandbox = Optional.of(opened);
-      info = Optional.of(wanted.endingAfter(inputs.request()));
+  /** Several servers may ask at once, for one resume. */
+  private synchronized void open(JsonBody request) {
+    Lease wanted = Lease.of(request.object("lease"));
+    if (supervised.isPresent()) {
+      Lease first = supervised.get().lease();
+      if (!first.info().id().equals(wanted.info().id())
+          || !first.start().policy().equals(wanted.start().policy())) {
+        throw new HttpError(409, "the sandbox's template has just changed; try again");
+      }
+      return;
     }
-    return info.get();
+    SandboxPolicyInputs inputs = SandboxPolicyInputs.of(request.object("terms"));
+    if (request.bool("volume").orElse(false)) {
+      HomeVolume.requireAtMost(inputs.quota().amount(Quota.DISK));
+      if (request.bool("restored").orElse(false)) {
+        HomeVolume.requireFilesOf(wanted.info().owner());
+      } else {
+        HomeVolume.adopt(wanted.info().owner());
+      }
+    }
+    Map<String, String> variables = new HashMap<>(request.table("variables"));
+    variables.put("HOME", host.home().toString());
+    HostEnvironment given = HostEnvironment.of(variables, host.folder(), host.program());
+    JsonBody canary = request.object("canary");
+    InetAddress address = InetAddress.ofLiteral(canary.required("address"));
+    int port = canary.number("port", 1, 65535).orElseThrow().intValue();
+    PodBackend backend = new PodBackend(initListener, new InetSocketAddress(address, port));
+    ResolvedPolicy resolved =
+        ResolvedPolicy.of(given, HostedSandbox.project(given, inputs), inputs.settings(), backend);
+    List<String> label =
+        List.of("serve", wanted.info().id(), inputs.template(), request.required("key"));
+    HostedSandbox opened =
+        HostedSandbox.open(resolved, inputs, label, new Semaphore(MAX_COMMANDS), diagnostics);
+    Runnable follow = () -> opened.run().read(print::accept, _ -> {}, () -> true);
+    printer = Optional.of(Thread.ofPlatform().daemon().start(follow));
+    Lease lease = wanted.with(wanted.info().endingAfter(inputs.request()));
+    supervised = Optional.of(new SupervisedSandbox(opened, lease));
   }
 }

@@ -4,7 +4,6 @@ import dev.berm.core.rules.HostName;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
 import dev.berm.server.PodAuthentication;
-import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxRegistry;
 import dev.berm.server.e2b.SandboxRoutes;
 import dev.berm.state.Json;
@@ -25,7 +24,7 @@ import java.util.Optional;
 
 /** What a server asks of a pod's {@link Supervisor}. */
 final class SupervisorClient {
-  static final String PATH = "/berm/v" + PodTemplate.VERSION + "/";
+  static final String PATH = "/berm/v" + Resource.VERSION + "/";
 
   /** Includes the handshake, which is slow in a supervisor that has just started. */
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
@@ -96,14 +95,14 @@ final class SupervisorClient {
    * Has the pod open its sandbox. For that time, this server listens at a port which the pod's
    * supervisor must reach and its sandbox must not.
    */
-  SandboxInfo open(SandboxRegistry.Remote pod, Map<String, Object> fields) throws IOException {
+  void open(SandboxRegistry.Remote pod, Map<String, Object> fields) throws IOException {
     try (DatagramSocket route = new DatagramSocket()) {
       route.connect(pod.address()); // finds the own address, and sends nothing
       try (ServerSocket canary = new ServerSocket(0, 8, route.getLocalAddress())) {
         Map<String, Object> body = new HashMap<>(fields);
         String address = canary.getInetAddress().getHostAddress();
         body.put("canary", Json.object("address", address, "port", canary.getLocalPort()));
-        return SandboxInfo.of(ask(pod, "open", body));
+        ask(pod, "open", body);
       }
     }
   }

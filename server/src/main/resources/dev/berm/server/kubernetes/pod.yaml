@@ -1,4 +1,4 @@
-# One sandbox. PodTemplate.java adds the name, the images, the deadline, and the sandbox's requests and limits.
+# One sandbox. PodTemplate.java adds the name, the images, the deadline, the home, and the sandbox's requests and limits.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -72,7 +72,5 @@ spec:
   volumes:
     - { name: helpers, emptyDir: {} }
     - { name: state, emptyDir: {} }
-    # In memory, where a size is exact. The kubelet looks at a disk only now and then.
-    - { name: home, emptyDir: { medium: Memory } }
     - { name: tmp, emptyDir: { medium: Memory } }
     - { name: var-tmp, emptyDir: { medium: Memory } }

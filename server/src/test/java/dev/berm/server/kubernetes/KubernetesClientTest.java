@@ -146,11 +146,11 @@ class KubernetesClientTest {
   void itSendsTheCurrentTokenAndOnlyAPodsName() throws Exception {
     answers.addAll(List.of("200 " + pod("a"), "404 {}"));
     try (KubernetesClient client = client()) {
-      assertThat(client.get("a").map(Pod::name)).hasValue("a");
+      assertThat(client.get(Pod.KIND, "a").map(Pod::name)).hasValue("a");
       Files.writeString(account.resolve("token"), "second");
-      assertThat(client.get("b")).isEmpty();
+      assertThat(client.get(Pod.KIND, "b")).isEmpty();
       assertThat(List.of("a/log", "..", "a?watch=true", ""))
-          .allMatch(name -> client.get(name).isEmpty());
+          .allMatch(name -> client.get(Pod.KIND, name).isEmpty());
     }
     assertThat(requests)
         .containsExactly("GET " + PODS + "/a Bearer first", "GET " + PODS + "/b Bearer second");
@@ -160,12 +160,12 @@ class KubernetesClientTest {
   void itRetriesABusyServerThreeTimesAndARefusalNever() {
     try (KubernetesClient client = client()) {
       answers.addAll(List.of("429 {}", "503 <html>", "201 " + pod("a")));
-      assertThat(client.create(new Pod(Map.of())).name()).isEqualTo("a");
+      assertThat(client.create(Pod.KIND, new Pod(Map.of())).orElseThrow().name()).isEqualTo("a");
       answers.add("404 {\"message\": \"no such namespace\"}");
-      assertThatThrownBy(() -> client.create(new Pod(Map.of())))
+      assertThatThrownBy(() -> client.create(Pod.KIND, new Pod(Map.of())))
           .hasMessageStartingWith("cannot make a pod in the namespace boxes: no such namespace;");
       answers.addAll(List.of("500 ", "500 ", "500 ", "502 "));
-      assertThatThrownBy(() -> client.get("a")).hasMessageContaining("HTTP 502");
+      assertThatThrownBy(() -> client.get(Pod.KIND, "a")).hasMessageContaining("HTTP 502");
     }
     assertThat(requests).hasSize(8);
   }
@@ -175,7 +175,8 @@ class KubernetesClientTest {
     Path roots = Path.of(System.getProperty("java.home"), "lib/security/cacerts");
     trust(KeyStore.getInstance(roots.toFile(), (char[]) null));
     try (KubernetesClient client = client()) {
-      assertThatThrownBy(() -> client.get("a")).hasMessageContaining("SSLHandshakeException");
+      assertThatThrownBy(() -> client.get(Pod.KIND, "a"))
+          .hasMessageContaining("SSLHandshakeException");
     }
     assertThat(requests).isEmpty();
   }
@@ -272,7 +273,7 @@ class KubernetesClientTest {
     List<String> reported = new CopyOnWriteArrayList<>();
     answers.add(listing("7", "a"));
     try (KubernetesClient client = client();
-        ResourceCache cache = ResourceCache.start(client, "k=v", reported::add)) {
+        ResourceCache<Pod> cache = ResourceCache.start(client, Pod.KIND, "k=v", reported::add)) {
       assertThat(cache.all()).extracting(Pod::name).containsExactly("a");
       answers.add(
           """

@@ -4,41 +4,32 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berm.server.ApiKey;
 import dev.berm.server.JsonBody;
-import dev.berm.server.NetworkRestriction;
-import dev.berm.server.OnTimeout;
 import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxPolicyInputs;
 import dev.berm.state.Json;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class PodTemplateTest {
   private static Pod made(Map<String, String> quota, String... options) {
-    Instant now = Instant.EPOCH;
-    return PodTemplate.of(
-        "berm:test",
-        new SandboxInfo(
-            "id",
-            "me",
-            "base",
-            Map.of(),
-            now,
-            now,
-            now.plusSeconds(20),
-            "",
-            "",
-            "",
-            List.of(),
-            Map.of(),
-            new NetworkRestriction(false, List.of(), List.of()),
-            "",
-            new OnTimeout(false, true, false)),
-        new SandboxPolicyInputs(
-            "base", "", List.of(options), new JsonBody(Map.of()), new Quota(quota)));
+    return made(Optional.empty(), quota, options);
+  }
+
+  private static Pod made(
+      Optional<VolumeClaim.Size> volume, Map<String, String> given, String... options) {
+    Quota quota = new Quota(given);
+    List<String> all = Stream.concat(Stream.of("--timeout=20s"), Stream.of(options)).toList();
+    SandboxPolicyInputs inputs =
+        new SandboxPolicyInputs("base", "", all, new JsonBody(Map.of()), quota);
+    SandboxInfo info =
+        SandboxInfo.of(new ApiKey("", "me".repeat(32), quota, false), inputs, token -> token, "");
+    return PodTemplate.of("name", PodShape.of("berm:test", inputs, volume), Optional.of(info));
   }
 
   private static Pod parsed(String json) throws Exception {
@@ -69,10 +60,25 @@ class PodTemplateTest {
         .contains(
             "\"automountServiceAccountToken\":false",
             "\"sidecar.istio.io/inject\":\"false\"",
-            "\"berm-owner\":\"me\"",
+            "\"berm-owner\":\"meme",
             "\"activeDeadlineSeconds\":200",
             "\"runtimeClassName\":\"kata\"",
             "{\"name\":\"home\",\"emptyDir\":{\"medium\":\"Memory\",\"sizeLimit\":\"8388608\"}}");
+  }
+
+  @Test
+  void theSandboxMountsOnlyAFolderOfItsVolume() {
+    Pod pod = made(Optional.of(new VolumeClaim.Size("fast", 8 << 20)), Map.of("disk", "8M"));
+    assertThat(Json.write(sandbox(pod)))
+        .contains("{\"name\":\"home\",\"mountPath\":\"/home\",\"subPath\":\"home\"}")
+        .contains("\"mountPath\":\"/.berm\"", "/etc/passwd")
+        .doesNotContain("/volume");
+    assertThat(Json.write(pod.json()))
+        .contains(
+            "{\"name\":\"home\",\"persistentVolumeClaim\":{\"claimName\":\"name\"}}",
+            "\"fsGroupChangePolicy\":\"OnRootMismatch\"",
+            "\"runAsNonRoot\":true",
+            "\"activeDeadlineSeconds\":220");
   }
 
   @Test
@@ -93,10 +99,9 @@ class PodTemplateTest {
         {"spec": {"initContainers": [{"name": "helpers"}%s],
                   "containers": [{"name": "supervisor"}, {"name": "sandbox"}]}}
         """;
-    Pod wanted = made(Map.of());
-    PodTemplate.requireNoSidecars(wanted, parsed(spec.formatted("")));
+    PodTemplate.requireNoSidecars(parsed(spec.formatted("")));
     Pod injected = parsed(spec.formatted(", {\"name\": \"proxy\"}"));
-    assertThatThrownBy(() -> PodTemplate.requireNoSidecars(wanted, injected))
+    assertThatThrownBy(() -> PodTemplate.requireNoSidecars(injected))
         .hasMessageContaining("[helpers, proxy, supervisor, sandbox]");
   }
 
