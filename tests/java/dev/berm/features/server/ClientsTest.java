@@ -15,7 +15,8 @@ class ClientsTest extends KernelFixture {
     ServerFixture fixture = ServerFixture.withKey(this);
 
     fixture.client().checkClients();
-    fixture.client().runClientSteps("interpreter");
+    fixture.client().runClientSteps("lastingNarrowing", "interpreter");
+    fixture.client().replayPython("lasting");
     fixture.awaitNoSandbox();
   }
 }
