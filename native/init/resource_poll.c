@@ -213,7 +213,11 @@ static amount stored_in(char **folders) {
   for (; *folders != NULL; folders++) {
     SCOPED int fd = open(*folders, O_PATH | O_CLOEXEC);
     struct statfs status;
-    total += fstatfs(fd, &status) == 0 && status.f_type == TMPFS_MAGIC ? bytes_in_tmpfs(fd) : 0;
+    // An overlay on saved files reports its upper layer, which is a tmpfs.
+    bool in_memory = fstatfs(fd, &status) == 0 &&
+                     (status.f_type == TMPFS_MAGIC ||
+                      (status.f_type == OVERLAYFS_SUPER_MAGIC && !in_host_pid_namespace()));
+    total += in_memory ? bytes_in_tmpfs(fd) : 0;
   }
   return total;
 }

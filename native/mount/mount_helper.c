@@ -162,6 +162,7 @@ int run_mount_helper(void) {
       {"root-overlay", 2, 0, mount_root_overlay},
       {"layers", 7, 0, prepare_layers},
       {"resize", 3, 0, resize_upper},
+      {"evict", 1, 0, evict_dentries},
       {"pack", 5, 3, start_packer},
       {"launch", 3, 3, launch},
       {"end-launched", 1, 0, stop_launched},

@@ -251,15 +251,29 @@ void prepare_layers(struct message *request) {
   answer(overlay >= 0);
 }
 
+// The size may be NULL.
+static bool reconfigure(int mount, const char *size) {
+  SCOPED int context = (int)syscall(NR_FSPICK, mount, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
+  return check(context, "find the file system") &&
+         (size == NULL || check(syscall(NR_FSCONFIG, context, FSCONFIG_SET_STRING, "size", size, 0),
+                                "set an option")) &&
+         check(syscall(NR_FSCONFIG, context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0),
+               "reconfigure the file system");
+}
+
 void resize_upper(struct message *request) {
   struct layered *found = find_layered(request->word[1]);
-  SCOPED int context = (int)syscall(NR_FSPICK, found == NULL ? -1 : found->tmpfs, "",
-                                    FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
-  answer(check(context, "find the tmpfs") &&
-         check(syscall(NR_FSCONFIG, context, FSCONFIG_SET_STRING, "size", request->word[2], 0),
-               "set an option") &&
-         check(syscall(NR_FSCONFIG, context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0),
-               "resize the tmpfs"));
+  answer(reconfigure(found == NULL ? -1 : found->tmpfs, request->word[2]));
+}
+
+// The kernel shrinks a file system's dentry cache whenever it is reconfigured.
+void evict_dentries(struct message *request) {
+  (void)request;
+  bool ok = true;
+  for (size_t i = 0; ok && i < layered_count; i++) {
+    ok = reconfigure(layered[i].overlay, NULL);
+  }
+  answer(ok);
 }
 
 int open_written_files(const char *path) {

@@ -73,6 +73,9 @@ void prepare_layers(struct message *request);
 // resize PATH SIZE: of that upper layer
 void resize_upper(struct message *request);
 
+// evict: drops those overlays' unused dentries
+void evict_dentries(struct message *request);
+
 // The tmpfs folder that holds what was written at a path inside: the upper layer, if there is one.
 int open_written_files(const char *path);
 

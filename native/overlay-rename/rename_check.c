@@ -109,8 +109,21 @@ static bool is_occupied(int parent, const char *name) {
   return folder >= 0 && has_entries(folder);
 }
 
+// Setting the access time to what it is changes nothing else, whereas chown would drop a set-id
+// bit.
+static int copy_up_file(int base, const char *path) {
+  struct stat status;
+  bool failed = fstatat(base, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                utimensat(base, path, (struct timespec[]){status.st_atim, {0, UTIME_OMIT}},
+                          AT_SYMLINK_NOFOLLOW) < 0;
+  return failed && errno == ENOSPC ? ENOSPC : 0;
+}
+
 // These checks enforce nothing. They spare the copy-up for a rename that the kernel will refuse.
 int prepare_rename(struct rename_call call, int locks) {
+  if (call.flags == ONE_FILE) {
+    return copy_up_file(call.old_base, call.old_path);
+  }
   const char *old_name, *new_name;
   SCOPED int from = open_parent(call.old_base, call.old_path, &old_name);
   SCOPED int to = open_parent(call.new_base, call.new_path, &new_name);

@@ -17,6 +17,11 @@ import java.util.stream.Stream;
  */
 public record ResourceUsage(
     long cpuMillis, long memory, long cache, long diskUsed, long diskTotal) {
+  /** With the files of an overlay's lower layers, which statfs does not count. */
+  public ResourceUsage plusOnDisk(long bytes) {
+    return new ResourceUsage(cpuMillis, memory, cache, diskUsed + bytes, diskTotal + bytes);
+  }
+
   /** See report_usage in resource_poll.h. */
   static Object[] request(Plan plan) {
     List<Object> words = new ArrayList<>(List.of("usage", plan.folder()));

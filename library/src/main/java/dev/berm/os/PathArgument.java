@@ -8,6 +8,7 @@ import dev.berm.core.os.NativeMemory;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * A path that an intercepted call names.
@@ -65,18 +66,34 @@ public record PathArgument(SeccompNotification call, String base, String text) {
 
   /** False only if a lookup from outside the sandbox rules it out. It follows no last link. */
   public boolean mayBeOverlayFolder() throws Errno {
-    // From any base but the root, an absolute link would lead into Berm's own view.
-    int resolve = text.startsWith("/") ? IN_ROOT | NO_MAGIC_LINKS : NO_LINKS;
-    try (Fd start = openBase();
-        NativeMemory memory = new NativeMemory()) {
-      try (Fd file = open(start.number(), text, NO_FOLLOW, resolve)) {
-        NativeMemory.Block system = memory.block(120);
-        return Stat.of(file).isFolder()
-            && Libc.FSTATFS.call(file.number(), system.address()) == 0
-            && system.bytes().getLong(0) == OVERLAY;
+    try (Fd start = openBase()) {
+      try (Fd file = openFrom(start)) {
+        return Stat.of(file).isFolder() && isOnOverlay(file);
       } catch (Errno e) {
         return !e.isAbsence();
       }
+    }
+  }
+
+  /** What it names, if that is on an overlay. It follows no last link. */
+  public Optional<Stat> statOnOverlay() throws Errno {
+    try (Fd start = openBase();
+        Fd file = openFrom(start)) {
+      return isOnOverlay(file) ? Optional.of(Stat.of(file)) : Optional.empty();
+    }
+  }
+
+  private Fd openFrom(Fd start) throws Errno {
+    // From any base but the root, an absolute link would lead into Berm's own view.
+    int resolve = text.startsWith("/") ? IN_ROOT | NO_MAGIC_LINKS : NO_LINKS;
+    return open(start.number(), text, NO_FOLLOW, resolve);
+  }
+
+  private static boolean isOnOverlay(Fd file) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block system = memory.block(120);
+      Libc.FSTATFS.call(file.number(), system.address());
+      return system.bytes().getLong(0) == OVERLAY;
     }
   }
 

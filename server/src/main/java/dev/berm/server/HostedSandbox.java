@@ -75,7 +75,8 @@ public final class HostedSandbox implements SandboxRegistry.Location {
       Diagnostics diagnostics) {
     this.live = live;
     this.inputs = inputs;
-    this.usage = new UsageSampler(live);
+    this.usage =
+        new UsageSampler(live, () -> ownFiles.map(SandboxFiles::savedHomeBytes).orElse(0L));
     this.variables = variables;
     this.commandPermits = permits;
     this.diagnostics = diagnostics;

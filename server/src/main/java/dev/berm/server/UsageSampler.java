@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 
 /**
  * Measures a sandbox every five seconds while it works, every minute while it is idle, and on
@@ -24,10 +25,12 @@ final class UsageSampler {
   private static final Duration SHORTEST = Duration.ofSeconds(1);
 
   private final LiveSandbox live;
+  private final LongSupplier savedBytes;
   private final UsageHistory history = new UsageHistory(Instant.now());
   private volatile boolean busy = true;
 
-  UsageSampler(LiveSandbox live) {
+  UsageSampler(LiveSandbox live, LongSupplier savedBytes) {
+    this.savedBytes = savedBytes;
     this.live = live;
     if (!Darwin.HERE) {
       schedule();
@@ -67,7 +70,7 @@ final class UsageSampler {
   private synchronized void sample() throws IOException {
     if (!history.hasSampleSince(Instant.now().minus(SHORTEST))) {
       busy = false;
-      ResourceUsage usage = live.usage();
+      ResourceUsage usage = live.usage().plusOnDisk(savedBytes.getAsLong());
       if (history.add(Instant.now(), usage)) {
         busy = true;
       }

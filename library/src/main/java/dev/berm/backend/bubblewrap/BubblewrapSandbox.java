@@ -120,7 +120,12 @@ public final class BubblewrapSandbox implements SandboxHandle {
         ungated = Optional.of(table);
       }
       if (hasLayers || !roots.roots().isEmpty()) {
-        interceptor.add(new OverlayRenameHandler(space.init(), space.cgroups(), interceptor));
+        OverlayRenameHandler renames =
+            new OverlayRenameHandler(space.init(), space.cgroups(), interceptor);
+        interceptor.add(renames);
+        if (hasLayers) {
+          OverlayLinkHandler.addTo(interceptor, renames, space);
+        }
       }
     }
     if (spec.deniesCommands()) {

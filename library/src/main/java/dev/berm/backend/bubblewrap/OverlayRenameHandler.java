@@ -10,6 +10,7 @@ import dev.berm.os.SeccompNotification;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +34,15 @@ public final class OverlayRenameHandler implements SyscallInterceptor.Handler {
   private final Queue<Rename> queued = new ArrayDeque<>();
   private int workers;
 
-  private record Rename(SeccompNotification call, PathArgument from, PathArgument to, int flags) {}
+  /** As in rename_check.h. */
+  private static final int ONE_FILE = 1 << 30;
+
+  private record Rename(
+      SeccompNotification call,
+      PathArgument from,
+      PathArgument to,
+      int flags,
+      Optional<Runnable> afterwards) {}
 
   public OverlayRenameHandler(
       ControlChannel init, Cgroups cgroups, SyscallInterceptor interceptor) {
@@ -58,10 +67,16 @@ public final class OverlayRenameHandler implements SyscallInterceptor.Handler {
         return false;
       }
       PathArgument to = at ? PathArgument.readAt(call, 3) : PathArgument.read(call, 1);
-      return (folder || to.mayBeOverlayFolder()) && enqueue(new Rename(call, from, to, flags));
+      return (folder || to.mayBeOverlayFolder())
+          && enqueue(new Rename(call, from, to, flags & ~ONE_FILE, Optional.empty()));
     } catch (Errno e) {
       return false; // the kernel finds the same fault, and names it
     }
+  }
+
+  /** Takes another call, which goes on once a file has been copied up and an action has run. */
+  boolean copyUpFirst(PathArgument file, Runnable afterwards) {
+    return enqueue(new Rename(file.call(), file, file, ONE_FILE, Optional.of(afterwards)));
   }
 
   /** Bounded, because a caller that is killed leaves its rename behind. */
@@ -86,6 +101,7 @@ public final class OverlayRenameHandler implements SyscallInterceptor.Handler {
     for (Rename rename = next(); rename != null; rename = next()) {
       int error = makeMovable(rename);
       if (error == 0) {
+        rename.afterwards.ifPresent(Runnable::run);
         interceptor.pass(rename.call);
       } else {
         rename.call.fail(error);

@@ -53,10 +53,22 @@ final class HomeQuota implements AutoCloseable {
   }
 
   /** Counts anew if the home is short of space and has changed. Returns its free bytes. */
-  synchronized long refresh() {
+  long refresh() {
+    return refresh(lowWater);
+  }
+
+  /** The size of the saved files that still show. */
+  synchronized long countNow() {
+    refresh(Long.MAX_VALUE);
+    return savedBytes;
+  }
+
+  private synchronized long refresh(long ifFreeBelow) {
     try {
       FileSystemSpace space = FileSystemSpace.of(home);
-      if (savedBytes > 0 && space.freeBytes() < lowWater && !counted.equals(Optional.of(space))) {
+      if (savedBytes > 0
+          && space.freeBytes() < ifFreeBelow
+          && !counted.equals(Optional.of(space))) {
         counted = Optional.of(space);
         long shown = access.listHome(this::countShown);
         if (shown < savedBytes) {

@@ -73,6 +73,11 @@ public final class SandboxFiles {
     }
   }
 
+  /** The part of the home's quota that its mounted layers take. */
+  public long savedHomeBytes() {
+    return homeQuota.map(HomeQuota::countNow).orElse(0L);
+  }
+
   /** Gives the home back the space of the saved files that were removed from it. */
   public void refreshQuota() {
     homeQuota.ifPresent(HomeQuota::refresh);
