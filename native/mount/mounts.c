@@ -203,7 +203,8 @@ static bool make_upper(int tmpfs, struct message *request) {
 }
 
 // fsconfig takes 255 bytes, so the layers are named from within /proc/self/fd. The tmpfs must be
-// attached in the caller's namespace. With xino, files and folders report the same st_dev.
+// attached in the caller's namespace meanwhile, at a place that the sandbox then sees in mountinfo.
+// With xino, files and folders report the same st_dev.
 static int new_layered_overlay(int tmpfs, char *const *lower, size_t count) {
   char names[256] = "", upper[32], work[32];
   int fd[64];
@@ -223,9 +224,14 @@ static int new_layered_overlay(int tmpfs, char *const *lower, size_t count) {
   snprintf(work, sizeof work, "%d/work", tmpfs);
   const char *options[] = {"lowerdir",  names, "upperdir", upper, "workdir", work,
                            "userxattr", NULL,  "xino",     "on",  NULL};
-  int tree = ok && attach_at(tmpfs, fd[0]) && check(chdir("/proc/self/fd"), "name the layers")
+  SCOPED int place = ok ? open_source("/dev") : -1;
+  ok = attach_at(tmpfs, place);
+  int tree = ok && check(chdir("/proc/self/fd"), "name the layers")
                  ? new_file_system("overlay", options)
                  : -1;
+  if (ok && !check(syscall(SYS_umount2, "/dev", DETACH), "detach the upper layer")) {
+    close_fd(&tree);
+  }
   while (opened > 0) {
     close_fd(&fd[--opened]);
   }

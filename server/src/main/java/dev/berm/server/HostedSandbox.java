@@ -175,8 +175,8 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   }
 
   /** See {@link SandboxFiles#save}. Freeze the sandbox first. */
-  LayerStack save(long mostNewBytes) {
-    return ownFiles.orElseThrow().save(mostNewBytes);
+  LayerStack save(long mostNewBytes, boolean forFork) {
+    return ownFiles.orElseThrow().save(mostNewBytes, forFork);
   }
 
   public PolledWatchers watchers() {

@@ -42,20 +42,20 @@ record LocalSandbox(
    * Freezes it and saves its files, for a record with this name. If that or the last step throws,
    * it is thawed. The last step must retain the files if it keeps them.
    */
-  private void save(String name, Consumer<LayerStack> lastStep) {
+  private void save(String name, boolean forFork, Consumer<LayerStack> lastStep) {
     storage.saves().acquireUninterruptibly();
     try {
       sandbox.freeze();
-      saveFrozen(name, lastStep);
+      saveFrozen(name, forFork, lastStep);
     } finally {
       storage.saves().release();
     }
   }
 
-  private void saveFrozen(String name, Consumer<LayerStack> lastStep) {
+  private void saveFrozen(String name, boolean forFork, Consumer<LayerStack> lastStep) {
     boolean saved = false;
     try {
-      LayerStack files = sandbox.save(storage.room(name, quota()));
+      LayerStack files = sandbox.save(storage.room(name, quota()), forFork);
       try {
         lastStep.accept(files);
       } finally {
@@ -81,7 +81,7 @@ record LocalSandbox(
         shutdown
             && !info.onTimeout().pause()
             && folder.find(name).map(earlier -> earlier.expires().isPresent()).orElse(true);
-    save(name, files -> storage.write(draft(paused, files, expires), quota()));
+    save(name, false, files -> storage.write(draft(paused, files, expires), quota()));
     sandbox.pause();
     if (paused.resumesOnTraffic()) {
       storage.tokens().put(info.id(), info.token());
@@ -120,7 +120,7 @@ record LocalSandbox(
   void snapshot(Snapshot snapshot) {
     String name = StoredRecord.snapshot(snapshot.id());
     Map<String, Object> fields = Json.object("snapshot", snapshot.toJson());
-    save(name, files -> storage.write(folder.draft(name, files, fields), quota()));
+    save(name, false, files -> storage.write(folder.draft(name, files, fields), quota()));
     sandbox.thaw();
   }
 
@@ -129,6 +129,7 @@ record LocalSandbox(
     String name = StoredRecord.snapshot(snapshot.id());
     save(
         name,
+        true,
         files -> {
           folder.layers().retain(files);
           keep.accept(

@@ -71,6 +71,10 @@ public record Stat(
     return query(NoFollowFiles.CURRENT_FOLDER, path.toString(), 0x100 /* AT_SYMLINK_NOFOLLOW */);
   }
 
+  public static Optional<Stat> at(Fd folder, String relative) {
+    return query(folder.number(), relative, 0x100 /* AT_SYMLINK_NOFOLLOW */);
+  }
+
   public static Stat of(Fd fd) throws Errno {
     return query(fd.number(), "", 0x1000 /* AT_EMPTY_PATH */)
         .orElseThrow(() -> new Errno(Errno.EINVAL));

@@ -4,9 +4,11 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.os.FdStreams;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -37,6 +39,7 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
   private final SyncBatch batch = new SyncBatch();
   private final TreeWriter tree = new TreeWriter(batch);
   private final EntryPaths paths = new EntryPaths();
+  private final List<RootSummary> roots = new ArrayList<>();
   private final CRC32C crc = new CRC32C();
   private final ManifestReader previous;
   private final DataOutputStream manifest;
@@ -62,8 +65,7 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
     data = new DataFileWriter(dataFile);
     manifest =
         new DataOutputStream(new CheckedOutputStream(FdStreams.output(manifestFile, false), crc));
-    manifest.writeLong(LayerFolder.MAGIC);
-    manifest.writeInt(LayerFolder.VERSION);
+    LayerFolder.writeVersion(manifest);
     previous = new ManifestReader(sources.last);
   }
 
@@ -102,8 +104,7 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
     // Every layer has the roots, since each is a lower folder of an overlay.
     if (reused.isPresent() && sources.onLast && entry.depth() > 0) {
       StoredEntry same = reused.get();
-      new StoredEntry(entry, same.layer(), inTree, same.offset(), same.length(), same.crc())
-          .write(manifest);
+      list(new StoredEntry(entry, same.layer(), inTree, same.offset(), same.length(), same.crc()));
     } else {
       Extents extents =
           reused.isPresent()
@@ -111,7 +112,16 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
               : lower.isPresent()
                   ? new StackContents(sources.base).extents(lower.get(), path)
                   : sink -> archive.data().sendTo(sink);
-      store(entry, inTree ? path : Optional.empty(), counted(extents)).write(manifest);
+      list(store(entry, inTree ? path : Optional.empty(), counted(extents)));
+    }
+  }
+
+  private void list(StoredEntry stored) throws IOException {
+    stored.write(manifest);
+    if (stored.entry().depth() == 0) {
+      roots.add(new RootSummary(stored));
+    } else {
+      roots.getLast().add(stored);
     }
     requireRoom();
   }
@@ -175,7 +185,7 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
   }
 
   private long bytes() {
-    return contentBytes + manifest.size() + (tree.folderCount() + 2) * StoredEntry.BLOCK;
+    return contentBytes + manifest.size() + (tree.folderCount() + 3) * StoredEntry.BLOCK;
   }
 
   private void requireRoom() throws TooLargeException {
@@ -196,7 +206,9 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
     manifest.writeInt((int) crc.getValue());
     manifest.flush();
     requireRoom();
-    List.of(layer.manifest(), layer.data(), layer.tree(), layer.path()).forEach(batch::add);
+    NoFollowDirs.makeFile(layer.summary(), RootSummary.encode(roots));
+    List.of(layer.summary(), layer.manifest(), layer.data(), layer.tree(), layer.path())
+        .forEach(batch::add);
     batch.addName(layer.path().parent());
     batch.run();
     return OptionalLong.of(bytes());

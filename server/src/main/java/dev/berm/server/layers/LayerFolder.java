@@ -1,6 +1,9 @@
 package dev.berm.server.layers;
 
 import dev.berm.core.os.FilePath;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
 
 /**
  * One layer on the disk. It never changes once it is complete.
@@ -9,10 +12,29 @@ import dev.berm.core.os.FilePath;
  * the layers below, in overlayfs's form. Its data file holds the new extents that no tree can.
  */
 record LayerFolder(FilePath path) {
-  /** A manifest starts with these two numbers, and ends with the CRC-32C of all before. */
-  static final long MAGIC = 0x6265726d2d6c6179L;
+  /** The manifest and the summary start with these two, and end with the CRC-32C of all before. */
+  private static final long MAGIC = 0x6265726d2d6c6179L;
 
-  static final int VERSION = 1;
+  private static final int VERSION = 1;
+
+  static void writeVersion(DataOutputStream out) throws IOException {
+    out.writeLong(MAGIC);
+    out.writeInt(VERSION);
+  }
+
+  static void readVersion(DataInputStream in) throws IOException {
+    if (in.readLong() != MAGIC) {
+      throw new IOException("it has been changed");
+    }
+    int version = in.readInt();
+    if (version != VERSION) {
+      throw new IOException("it has version " + version + ", which needs a newer Berm");
+    }
+  }
+
+  FilePath summary() {
+    return path.child("summary");
+  }
 
   FilePath manifest() {
     return path.child("manifest");

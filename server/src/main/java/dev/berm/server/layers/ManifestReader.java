@@ -3,7 +3,8 @@ package dev.berm.server.layers;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.os.FdStreams;
+import dev.berm.core.os.Stat;
+import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -19,7 +20,8 @@ final class ManifestReader implements AutoCloseable {
   private final Optional<Fd> file;
   private final int layers;
   private final CRC32C crc = new CRC32C();
-  private final DataInputStream in;
+  private DataInputStream in = new DataInputStream(InputStream.nullInputStream());
+  private int expectedCrc;
   private StoredEntry next = StoredEntry.END;
 
   /** Reads that of a stack's top layer. An empty stack has no entries. */
@@ -33,13 +35,9 @@ final class ManifestReader implements AutoCloseable {
     } catch (Errno e) {
       throw new DamagedLayerException(WHAT, e);
     }
-    InputStream bytes =
-        file.isPresent() ? FdStreams.input(file.get()) : InputStream.nullInputStream();
-    in = new DataInputStream(new CheckedInputStream(bytes, crc));
     try {
       if (file.isPresent()) {
-        readVersion();
-        advance();
+        begin(file.get());
       }
     } catch (IOException e) {
       close();
@@ -47,14 +45,15 @@ final class ManifestReader implements AutoCloseable {
     }
   }
 
-  private void readVersion() throws IOException {
-    if (in.readLong() != LayerFolder.MAGIC) {
-      throw new IOException("it has been changed");
-    }
-    int version = in.readInt();
-    if (version != LayerFolder.VERSION) {
-      throw new IOException("it has version " + version + ", which needs a newer Berm");
-    }
+  private void begin(Fd manifest) throws IOException {
+    long size = Math.max(0, Stat.of(manifest).size() - Integer.BYTES);
+    expectedCrc = new DataInputStream(manifest.stream(size, Integer.BYTES)).readInt();
+    in =
+        new DataInputStream(
+            new BufferedInputStream(
+                new CheckedInputStream(manifest.stream(0, size), crc), 1 << 16));
+    LayerFolder.readVersion(in);
+    advance();
   }
 
   private void advance() throws IOException {
@@ -63,7 +62,7 @@ final class ManifestReader implements AutoCloseable {
     ArchiveEntry entry = next.entry();
     boolean intact =
         entry.isEnd()
-            ? (int) crc.getValue() == in.readInt()
+            ? in.read() < 0 && (int) crc.getValue() == expectedCrc
             : next.layer() < layers
                 && entry.depth() >= 0
                 && entry.depth() <= last.depth() + 1

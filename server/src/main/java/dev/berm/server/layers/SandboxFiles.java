@@ -86,19 +86,24 @@ public final class SandboxFiles {
   /**
    * Returns a stack that is on the disk, and retained for the caller. It is the last one if no file
    * has changed. A failure leaves nothing behind.
+   *
+   * @param forFork whether only a start will use it, which checks the layers itself
    */
-  public synchronized LayerStack save(long mostNewBytes) {
+  public synchronized LayerStack save(long mostNewBytes, boolean forFork) {
     if (released) {
       throw HttpError.gone();
     }
     requireSupport(live);
     try {
-      OptionalLong needed = verifyLast();
       OptionalLong calls = live.finishedCalls();
-      if (needed.isEmpty() || calls.isEmpty() || !calls.equals(savedAt)) {
-        boolean idle = calls.isPresent() && hasNoProcess();
-        write(needed, mostNewBytes).ifPresent(this::replaceLast);
-        savedAt = idle ? calls : OptionalLong.empty();
+      boolean unchanged = last.isPresent() && calls.isPresent() && calls.equals(savedAt);
+      if (!unchanged || !forFork) {
+        OptionalLong needed = verifyLast();
+        if (!unchanged || needed.isEmpty()) {
+          boolean idle = calls.isPresent() && hasNoProcess();
+          write(needed, mostNewBytes).ifPresent(this::replaceLast);
+          savedAt = idle ? calls : OptionalLong.empty();
+        }
       }
       store.retain(last.orElseThrow());
       return last.orElseThrow();
@@ -107,14 +112,13 @@ public final class SandboxFiles {
     }
   }
 
-  /**
-   * The space that the last save's files need. Empty if there is none, or it cannot be built on.
-   */
+  /** The space that the last save's files need. Empty if there is none, or it is damaged. */
   private OptionalLong verifyLast() {
+    List<LayerFolder> stack = store.folders(last);
     try {
-      return last.isEmpty()
+      return RootSummary.of(stack).isEmpty()
           ? OptionalLong.empty()
-          : OptionalLong.of(new StackContents(store.folders(last)).verify());
+          : OptionalLong.of(new StackContents(stack).verify());
     } catch (DamagedLayerException _) {
       return OptionalLong.empty(); // the sandbox may still have every file
     }
@@ -183,9 +187,7 @@ public final class SandboxFiles {
   }
 
   private static boolean hasTrees(List<LayerFolder> stack) throws DamagedLayerException {
-    try (ManifestReader manifest = new ManifestReader(stack)) {
-      return manifest.take().inTree();
-    }
+    return RootSummary.of(stack).values().stream().anyMatch(root -> root.top.inTree());
   }
 
   private void replaceLast(LayerStack saved) {

@@ -10,6 +10,7 @@ import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.zip.CRC32C;
@@ -28,42 +29,47 @@ final class StackContents {
    * its bytes checked, when it is read. Returns the disk space that the files need.
    */
   long verify() throws DamagedLayerException {
-    long[] dataSizes = new long[layers.size()];
-    for (int i = 0; i < dataSizes.length; i++) {
-      if (!Stat.isFolder(layers.get(i).tree())) {
-        throw new DamagedLayerException("a layer is missing");
-      }
-      dataSizes[i] = Stat.of(layers.get(i).data()).map(Stat::size).orElse(0L);
-    }
-    long bytes = 0;
-    EntryPaths paths = new EntryPaths();
+    List<Fd> trees = new ArrayList<>();
     try (ManifestReader manifest = new ManifestReader(layers)) {
+      long[] dataSizes = new long[layers.size()];
+      for (LayerFolder layer : layers) {
+        dataSizes[trees.size()] = Stat.of(layer.data()).map(Stat::size).orElse(0L);
+        trees.add(openTree(layer));
+      }
+      long bytes = 0;
+      EntryPaths paths = new EntryPaths();
       while (manifest.hasNext()) {
         StoredEntry stored = manifest.take();
-        String path = paths.next(stored.entry()).orElse("");
+        String path = ArchiveEntry.decode(paths.next(stored.entry()).orElse(""));
         if (stored.inTree()) {
-          requireIntact(stored, path);
+          requireIntact(stored.entry(), path, Stat.at(trees.get(stored.layer()), path));
         } else if (stored.offset() + stored.length() > dataSizes[stored.layer()]) {
           throw new DamagedLayerException("a layer's data is missing or cut short");
         }
         bytes += stored.diskBytes();
       }
+      return bytes;
+    } finally {
+      trees.forEach(Fd::close);
     }
-    return bytes;
   }
 
-  private FilePath requireIntact(StoredEntry stored, String path) throws DamagedLayerException {
-    ArchiveEntry entry = stored.entry();
-    FilePath file = layers.get(stored.layer()).inTree(path);
-    Stat found = Stat.of(file).orElse(null);
-    if (found == null
-        || found.kind() != entry.kind()
+  private static Fd openTree(LayerFolder layer) throws DamagedLayerException {
+    try {
+      return NoFollowFiles.locate(layer.tree());
+    } catch (Errno e) {
+      throw new DamagedLayerException("a layer", e);
+    }
+  }
+
+  private static void requireIntact(ArchiveEntry entry, String path, Optional<Stat> stat)
+      throws DamagedLayerException {
+    Stat found = stat.orElseThrow(() -> new DamagedLayerException(path + " is missing"));
+    if (found.kind() != entry.kind()
         || (found.isFile() && (found.size() != entry.size() || found.mode() != entry.permissions()))
         || (entry.fitsAnyDisk() && found.modified() != entry.modified())) {
-      throw new DamagedLayerException(
-          ArchiveEntry.decode(path) + (found == null ? " is missing" : " has been changed"));
+      throw new DamagedLayerException(path + " has been changed");
     }
-    return file;
   }
 
   /** The path is from {@link EntryPaths}, and is needed only for an entry in a tree. */
@@ -74,7 +80,9 @@ final class StackContents {
 
   private long sendFile(StoredEntry stored, String path, Extents.Sink sink) throws IOException {
     long size = stored.entry().size();
-    try (Fd file = NoFollowFiles.open(requireIntact(stored, path))) {
+    FilePath saved = layers.get(stored.layer()).inTree(path);
+    requireIntact(stored.entry(), ArchiveEntry.decode(path), Stat.of(saved));
+    try (Fd file = NoFollowFiles.open(saved)) {
       DataInputStream in = new DataInputStream(file.stream(0, size));
       for (long at = 0; at < size; at += Extents.MAX_LENGTH) {
         byte[] data = new byte[(int) Math.min(size - at, Extents.MAX_LENGTH)];
