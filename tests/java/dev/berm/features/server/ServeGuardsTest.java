@@ -170,6 +170,7 @@ class ServeGuardsTest extends KernelFixture {
             "kill")
         .finish()
         .ok();
+    client.startScript("lifecycle.js", "anyBackend").finish().ok();
     assertThat(client.sdk("return (await (await Sandbox.create()).getMetrics())[0].diskTotal > 0"))
         .isEqualTo("true");
   }
@@ -182,12 +183,14 @@ class ServeGuardsTest extends KernelFixture {
                 this, "--backend", "podman", "--image", Engines.IMAGE, "--max-disk", "64M")
             .client();
     client.startSdk(HostingContract.BASICS).finish().ok();
+    client.startScript("lifecycle.js", "anyBackend").finish().ok();
   }
 
   @Test
   void landlockServesButRefusesADiskQuotaThatIsAskedFor() throws Exception {
     HostingContract client = ServerFixture.withKey(this, "--backend", "landlock").client();
     client.startSdk(HostingContract.BASICS).finish().ok();
+    client.startScript("lifecycle.js", "anyBackend").finish().ok();
     env.put("E2B_API_KEY", berm("keys", "add", "small", "--max-disk", "8M").ok());
     client.send("POST /v2/sandboxes", "{}").refuses(500, "does not hold a home to 8M");
   }

@@ -70,7 +70,6 @@ public final class Freezer {
   /** For a freeze that lasts: stops the sandbox's timer. No command may start until the thaw. */
   public void hold() throws IOException {
     handle.init().send(List.of(), "hold");
-    handle.setOuterTimeout(0);
   }
 
   public synchronized void thaw() throws IOException {

@@ -83,7 +83,6 @@ public final class RunningSandbox {
   /** Replaces the policy's timeout with one that counts from now. Zero is none. */
   public void setTimeout(long millis) throws IOException {
     init.send(List.of(), "timeout", millis);
-    handle.setOuterTimeout(millis);
   }
 
   /** Whether a cgroup has killed a process or refused a fork so far. */

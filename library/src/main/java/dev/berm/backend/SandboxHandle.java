@@ -91,9 +91,6 @@ public interface SandboxHandle extends AutoCloseable {
     return Optional.empty();
   }
 
-  /** Restarts any timer outside that backs init's up. Zero stops it. */
-  default void setOuterTimeout(long millis) throws IOException {}
-
   /** The limits that the cgroups have enforced so far. Init reports the others. */
   default Set<Limit.Kind> reached() {
     return Set.of();

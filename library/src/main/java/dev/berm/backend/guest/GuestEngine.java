@@ -8,7 +8,6 @@ import dev.berm.core.linux.SeccompFilter;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.os.Diagnostics;
-import java.io.IOException;
 import java.util.Optional;
 import java.util.Set;
 
@@ -26,9 +25,6 @@ public interface GuestEngine {
   default Optional<WriteGate> gate() {
     return Optional.empty();
   }
-
-  /** Restarts any timer outside the guest. Zero stops it. */
-  default void setTimeout(long millis) throws IOException {}
 
   /** The limits that the engine's processes have reached on the host. */
   default Set<Limit.Kind> reached() {

@@ -109,13 +109,6 @@ record GuestSandbox(
   }
 
   @Override
-  public void setOuterTimeout(long millis) throws IOException {
-    if (launch.engine().isPresent()) {
-      launch.engine().get().setTimeout(millis);
-    }
-  }
-
-  @Override
   public Set<Limit.Kind> reached() {
     return launch.engine().map(GuestEngine::reached).orElse(Set.of());
   }

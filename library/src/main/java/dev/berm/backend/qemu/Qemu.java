@@ -244,11 +244,6 @@ public final class Qemu implements Backend {
     }
 
     @Override
-    public void setTimeout(long millis) throws IOException {
-      sandbox.orElseThrow().setTimeout(millis == 0 ? 0 : millis + GRACE_MILLIS);
-    }
-
-    @Override
     public Set<Limit.Kind> reached() {
       return reached;
     }
