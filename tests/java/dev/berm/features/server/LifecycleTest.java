@@ -33,6 +33,13 @@ class LifecycleTest extends KernelFixture {
     }
   }
 
+  private long countPaused() throws Exception {
+    try (Stream<Path> owners = Files.list(path(STORED));
+        Stream<Path> all = Files.list(owners.findFirst().orElseThrow().resolve("0/sandboxes"))) {
+      return all.count();
+    }
+  }
+
   @Test
   void theSdkPausesSnapshotsAndForksWithinItsKeysQuota() throws Exception {
     closing(new WebServer(WebServer.PUBLIC, 80));
@@ -68,9 +75,10 @@ class LifecycleTest extends KernelFixture {
 
     // A server that does not know the key keeps its data, and does not take it from the next one.
     env.put("BERM_API_KEY", "e2b_changed");
+    ServerFixture stranger = ServerFixture.start(this);
+    RunningCommand.until("the shortest timeout has passed", () -> countPaused() == 2);
     String listed = berm("keys", "storage").ok();
     assertThat(listed).containsPattern("\\(unknown key\\) +2 paused +1 snapshot ");
-    ServerFixture stranger = ServerFixture.start(this);
     ServerFixture third = ServerFixture.withKey(this);
     write("~/.config/berm/templates/web.toml", "network.allow = [\"other.test\"]\n");
     run(third, "afterTerm");

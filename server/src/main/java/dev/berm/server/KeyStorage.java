@@ -9,6 +9,7 @@ import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.server.layers.LayerStack;
 import dev.berm.state.FolderLock;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -36,6 +37,8 @@ final class KeyStorage implements AutoCloseable {
 
   private final Semaphore saves = new Semaphore(MAX_SAVES, true);
   private volatile Optional<StoreFolder> forNew = Optional.empty();
+
+  private volatile Instant nextTidy = Instant.MAX;
 
   KeyStorage(FilePath path, Diagnostics diagnostics) {
     this.path = path;
@@ -193,16 +196,27 @@ final class KeyStorage implements AutoCloseable {
    * It keeps no folder, since the key may be another server's.
    */
   synchronized List<String> tidy() {
+    nextTidy = Instant.MAX;
     if (!held.isEmpty()) {
       return List.of();
     }
     try {
       List<StoredRecord> expired = all().filter(StoredRecord::hasExpired).toList();
       expired.forEach(record -> remove(record.name()));
+      nextTidy =
+          loaded()
+              .flatMap(record -> record.expires().stream())
+              .min(Instant::compareTo)
+              .orElse(Instant.MAX);
       return expired.stream().map(StoredRecord::id).toList();
     } finally {
       close();
     }
+  }
+
+  /** Whether a record has expired that the last {@link #tidy} saw. */
+  boolean needsTidying() {
+    return Instant.now().isAfter(nextTidy);
   }
 
   /** Deletes every folder that no other server has. Returns whether that was all. */

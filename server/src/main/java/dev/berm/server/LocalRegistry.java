@@ -62,11 +62,13 @@ public final class LocalRegistry implements SandboxRegistry {
     this.index = new RunIndex(this.host, diagnostics);
     this.stored = new StoredData(host, diagnostics);
     closers.execute(() -> {
-      for (String owner : stored.owners()) {
-        reporting(() -> stored.of(owner).tidy().forEach(id -> logEnd(id, owner, TIMED_OUT)));
-      }
+      stored.owners().forEach(owner -> reporting(() -> tidy(owner)));
       index.forgetPruned();
     });
+  }
+
+  private void tidy(String owner) {
+    stored.of(owner).tidy().forEach(id -> logEnd(id, owner, TIMED_OUT));
   }
 
   private void reporting(Runnable work) {
@@ -493,6 +495,8 @@ public final class LocalRegistry implements SandboxRegistry {
     for (String owner : stored.owners()) {
       if (revoked.test(owner) && count(owner) == 0) {
         later(owner, () -> stored.purgeIfFree(owner, REVOKED));
+      } else if (stored.of(owner).needsTidying()) {
+        later(owner, () -> tidy(owner));
       }
     }
   }

@@ -122,6 +122,7 @@ public final class SandboxLifecycle {
   }
 
   public void pause(ApiKey key, String id, JsonBody body) {
+    body.requireOnly("memory");
     boolean keepProcesses = body.bool("memory").orElse(true);
     whileRunning(
         key,
@@ -212,6 +213,7 @@ public final class SandboxLifecycle {
   }
 
   public Snapshot snapshot(ApiKey key, String id, JsonBody body) {
+    body.requireOnly("name", "memory");
     Optional<String> name = body.text("name").filter(text -> !text.isEmpty());
     return whileRunning(key, id, 404, info -> new Snapshots(registry, templates).take(info, name));
   }
@@ -228,6 +230,7 @@ public final class SandboxLifecycle {
   /** All forks start from one snapshot. The function describes a new sandbox. */
   public List<Fork> fork(
       ApiKey key, String id, JsonBody body, Function<SandboxPolicyInputs, SandboxInfo> describe) {
+    body.requireOnly("count", "timeout");
     long count = body.number("count", 1, MAX_FORKS).orElse(1L);
     Source source =
         whileRunning(
