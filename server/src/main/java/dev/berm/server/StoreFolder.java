@@ -8,6 +8,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
+import dev.berm.server.layers.DiskReserve;
 import dev.berm.server.layers.LayerStack;
 import dev.berm.server.layers.LayerStore;
 import dev.berm.state.Json;
@@ -190,6 +191,10 @@ final class StoreFolder implements AutoCloseable {
     FilePath file = path.resolve(record.name());
     FilePath temporary = file.parent().child(file.name() + DRAFT);
     try {
+      StoredRecord earlier = records.get(record.name());
+      if (earlier == null || earlier.bytes() < record.bytes()) {
+        DiskReserve.require(lock, record.bytes());
+      }
       SyncBatch batch = new SyncBatch();
       NoFollowDirs.makeFile(temporary, RecordFormat.encode(draft.fields));
       batch.add(temporary);

@@ -6,8 +6,9 @@ import dev.berm.core.os.Libc;
 import dev.berm.core.os.NativeMemory;
 import java.nio.ByteBuffer;
 
-/** What fstatfs tells of a mount. */
-record FileSystemSpace(boolean isOverlay, long freeBytes, long freeInodes) {
+/** What fstatfs tells of a mount. Blocks that are kept for root do not count as free. */
+record FileSystemSpace(
+    boolean isOverlay, long bytes, long freeBytes, long inodes, long freeInodes) {
   private static final long OVERLAYFS_SUPER_MAGIC = 0x794c7630;
 
   static FileSystemSpace of(Fd folder) throws Errno {
@@ -17,7 +18,9 @@ record FileSystemSpace(boolean isOverlay, long freeBytes, long freeInodes) {
       ByteBuffer statfs = block.bytes();
       return new FileSystemSpace(
           statfs.getLong(0) == OVERLAYFS_SUPER_MAGIC,
-          statfs.getLong(8) * statfs.getLong(24),
+          statfs.getLong(8) * statfs.getLong(16),
+          statfs.getLong(8) * statfs.getLong(32),
+          statfs.getLong(40),
           statfs.getLong(48));
     }
   }

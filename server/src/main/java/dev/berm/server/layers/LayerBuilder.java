@@ -37,21 +37,25 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
   private final long mostBytes;
   private final int index;
   private final SyncBatch batch = new SyncBatch();
-  private final TreeWriter tree = new TreeWriter(batch);
+  private final FolderTimes times;
+  private final TreeWriter tree;
   private final EntryPaths paths = new EntryPaths();
   private final List<RootSummary> roots = new ArrayList<>();
   private final CRC32C crc = new CRC32C();
   private final ManifestReader previous;
   private final DataOutputStream manifest;
+  private final Fd dataFile;
   private final DataFileWriter data;
   private long contentBytes;
+  private long reserveCheckedUpTo;
   private boolean changed;
 
-  /** The caller closes the two files, which are the layer's. */
+  /** The caller closes the three files, which are the layer's. */
   LayerBuilder(
       LayerFolder layer,
       Fd manifestFile,
       Fd dataFile,
+      Fd timesFile,
       Sources sources,
       ArchiveReader archive,
       long mostBytes)
@@ -62,7 +66,10 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
     this.mostBytes = mostBytes;
     index = sources.onLast ? sources.last.size() : 0;
     changed = !sources.onLast;
+    this.dataFile = dataFile;
     data = new DataFileWriter(dataFile);
+    times = new FolderTimes(timesFile);
+    tree = new TreeWriter(batch, times);
     manifest =
         new DataOutputStream(new CheckedOutputStream(FdStreams.output(manifestFile, false), crc));
     LayerFolder.writeVersion(manifest);
@@ -90,7 +97,7 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
     boolean inTree =
         sources.withTree && path.isPresent() && (entry.isFolder() || entry.fitsAnyDisk());
     if (inTree && entry.isFolder()) {
-      tree.enter(entry, layer.inTree(path.orElseThrow()));
+      tree.enter(entry, path.orElseThrow(), layer);
     }
     if (!inTree && old.isPresent()) {
       hide(old.get(), path);
@@ -185,12 +192,19 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
   }
 
   private long bytes() {
-    return contentBytes + manifest.size() + (tree.folderCount() + 3) * StoredEntry.BLOCK;
+    return contentBytes
+        + manifest.size()
+        + times.bytes()
+        + (tree.folderCount() + 4) * StoredEntry.BLOCK;
   }
 
-  private void requireRoom() throws TooLargeException {
+  private void requireRoom() throws IOException {
     if (changed && bytes() > mostBytes) {
       throw new TooLargeException();
+    }
+    if (changed && bytes() > reserveCheckedUpTo) { // other saves use the disk meanwhile
+      DiskReserve.require(dataFile, Extents.MAX_LENGTH);
+      reserveCheckedUpTo = bytes() + Extents.MAX_LENGTH;
     }
   }
 
@@ -201,13 +215,20 @@ final class LayerBuilder implements UpperMerge.Sink, AutoCloseable {
       return OptionalLong.empty();
     }
     tree.leaveTo(0);
+    times.finish();
     data.flush();
     ArchiveEntry.END.write(manifest);
     manifest.writeInt((int) crc.getValue());
     manifest.flush();
     requireRoom();
     NoFollowDirs.makeFile(layer.summary(), RootSummary.encode(roots));
-    List.of(layer.summary(), layer.manifest(), layer.data(), layer.tree(), layer.path())
+    List.of(
+            layer.summary(),
+            layer.manifest(),
+            layer.folderTimes(),
+            layer.data(),
+            layer.tree(),
+            layer.path())
         .forEach(batch::add);
     batch.addName(layer.path().parent());
     batch.run();

@@ -12,7 +12,7 @@ import java.io.IOException;
  * the layers below, in overlayfs's form. Its data file holds the new extents that no tree can.
  */
 record LayerFolder(FilePath path) {
-  /** The manifest and the summary start with these two, and end with the CRC-32C of all before. */
+  /** Each list starts with these two. The manifest and the summary end with their CRC-32C. */
   private static final long MAGIC = 0x6265726d2d6c6179L;
 
   private static final int VERSION = 1;
@@ -34,6 +34,10 @@ record LayerFolder(FilePath path) {
 
   FilePath summary() {
     return path.child("summary");
+  }
+
+  FilePath folderTimes() {
+    return path.child("folders");
   }
 
   FilePath manifest() {

@@ -177,8 +177,9 @@ public final class SandboxFiles {
           return access.pack(archive -> {
             try (Fd manifest = NoFollowFiles.create(layer.manifest());
                 Fd data = NoFollowFiles.create(layer.data());
+                Fd times = NoFollowFiles.create(layer.folderTimes());
                 LayerBuilder builder =
-                    new LayerBuilder(layer, manifest, data, sources, archive, mostBytes)) {
+                    new LayerBuilder(layer, manifest, data, times, sources, archive, mostBytes)) {
               UpperMerge.run(archive, lower, mounted, builder);
               return builder.finish();
             }

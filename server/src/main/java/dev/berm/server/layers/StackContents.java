@@ -35,6 +35,7 @@ final class StackContents {
       for (LayerFolder layer : layers) {
         dataSizes[trees.size()] = Stat.of(layer.data()).map(Stat::size).orElse(0L);
         trees.add(openTree(layer));
+        FolderTimes.verify(layer, trees.getLast());
       }
       long bytes = 0;
       EntryPaths paths = new EntryPaths();

@@ -17,9 +17,10 @@ import java.util.List;
 
 /** Writes a new layer's tree. A folder is made only if it, or something in it, has changed. */
 final class TreeWriter implements AutoCloseable {
-  private record Folder(ArchiveEntry entry, FilePath path) {}
+  private record Folder(ArchiveEntry entry, String name, FilePath path) {}
 
   private final SyncBatch batch;
+  private final FolderTimes times;
   private final OpenFolders open = new OpenFolders();
 
   /** From a root down to the current entry's parent. The first {@link #made} of them exist. */
@@ -28,8 +29,9 @@ final class TreeWriter implements AutoCloseable {
   private int made;
   private long folderCount;
 
-  TreeWriter(SyncBatch batch) {
+  TreeWriter(SyncBatch batch, FolderTimes times) {
     this.batch = batch;
+    this.times = times;
   }
 
   /** Whether this file system can hold a tree: whiteouts, exact times, and names in either case. */
@@ -48,14 +50,14 @@ final class TreeWriter implements AutoCloseable {
     }
   }
 
-  void enter(ArchiveEntry folder, FilePath path) {
-    folders.add(new Folder(folder, path));
+  void enter(ArchiveEntry folder, String name, LayerFolder layer) {
+    folders.add(new Folder(folder, name, layer.inTree(name)));
   }
 
   /**
    * A folder gets its mode and time last, since writing into it needs the one and sets the other.
    */
-  void leaveTo(int depth) throws Errno {
+  void leaveTo(int depth) throws IOException {
     while (folders.size() > depth) {
       Folder folder = folders.removeLast();
       if (made > folders.size()) {
@@ -64,6 +66,7 @@ final class TreeWriter implements AutoCloseable {
           if (folder.entry.fitsAnyDisk()) {
             FileContents.setModeAndTime(fd, folder.entry.permissions(), folder.entry.modified());
           }
+          times.add(folder.name, Stat.of(fd).modified());
         }
       }
     }
