@@ -320,6 +320,13 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     }
   }
 
+  /** Until the next {@link #endAfter}. */
+  void stopTimer() {
+    if (!Darwin.HERE) {
+      tell(() -> live.setTimeout(0));
+    }
+  }
+
   private interface InitRequest {
     void send() throws IOException;
   }

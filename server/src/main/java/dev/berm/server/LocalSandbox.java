@@ -81,7 +81,13 @@ record LocalSandbox(
         shutdown
             && !info.onTimeout().pause()
             && folder.find(name).map(earlier -> earlier.expires().isPresent()).orElse(true);
-    save(name, false, files -> storage.write(draft(paused, files, expires), quota()));
+    sandbox.stopTimer(); // a large save may outlast the lifetime
+    try {
+      save(name, false, files -> storage.write(draft(paused, files, expires), quota()));
+    } catch (RuntimeException e) {
+      sandbox.endAfter(info);
+      throw e;
+    }
     sandbox.pause();
     if (paused.resumesOnTraffic()) {
       storage.tokens().put(info.id(), info.token());
