@@ -17,10 +17,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { ADD_AND_ANSWER = 1 << 1, TRIES = 6000, REACH_MS = 1000 };
+enum { ADD_AND_ANSWER = 1 << 1, TRIES = 6000, REACH_MS = 50 };
 
 static const char *isolation = "";
-static int listener = -1;
+static int listener = -1, probe = -1;
 static sem_t filtered;
 
 static bool leave_network(void) {
@@ -121,15 +121,22 @@ void show_isolation(struct message *request) {
 }
 
 // This thread has the same network access as a command.
-void try_reach(struct message *request) {
+void start_probe(struct message *request) {
   struct sockaddr_in far = address_of(request->word[1], request->word[2]);
-  SCOPED int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  if (!check(fd, "make a socket")) {
-    answer(false);
-    return;
+  probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  bool ok = check(probe, "make a socket");
+  if (ok) {
+    (void)!connect(probe, (struct sockaddr *)&far, sizeof far);
   }
-  (void)!connect(fd, (struct sockaddr *)&far, sizeof far);
-  poll(&(struct pollfd){fd, POLLOUT, 0}, 1, REACH_MS);
-  bool reached = getpeername(fd, (struct sockaddr *)&far, &(socklen_t){sizeof far}) == 0;
-  send_reply(reached ? "error" : "ok", 0, "", NULL, 0);
+  answer(ok);
+}
+
+void finish_probe(struct message *request) {
+  (void)request;
+  struct sockaddr_in far;
+  poll(&(struct pollfd){probe, POLLOUT, 0}, 1, REACH_MS);
+  bool failed = getpeername(probe, (struct sockaddr *)&far, &(socklen_t){sizeof far}) < 0 &&
+                errno == ENOTCONN;
+  close_fd(&probe);
+  send_reply(failed ? "ok" : "error", 0, "", NULL, 0);
 }

@@ -9,10 +9,11 @@
 bool enter_pod(const char *port);
 
 // Without a network namespace, binds every socket of this thread and its descendants to the
-// loopback device. If that fails too, the supervisor finds out through try_reach.
+// loopback device. If that fails too, the supervisor finds out through the probe.
 void bind_sockets_to_loopback(void);
 
 bool binds_to_loopback(void);
 
 void show_isolation(struct message *request); // isolation: "namespace", "loopback" or ""
-void try_reach(struct message *request);      // no-reach ADDRESS PORT: fails if it can connect
+void start_probe(struct message *request);    // probe ADDRESS PORT: starts to connect
+void finish_probe(struct message *request);   // no-reach: fails if that has connected

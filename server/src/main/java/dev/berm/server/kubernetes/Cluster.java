@@ -97,15 +97,13 @@ public final class Cluster implements SandboxRegistry {
     }
   }
 
-  private SandboxStarter.Request checked(
-      SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
+  private void checkNew(SandboxInfo wanted, SandboxPolicyInputs inputs) {
     check(inputs);
     // A pause at the timeout needs no server, so nothing could refuse it then.
     if (wanted.onTimeout().pause()) {
       long bytes = storage.volumeFor(inputs.quota()).map(VolumeClaim.Size::bytes).orElse(0L);
       requireStorage(wanted.owner(), inputs.quota(), bytes);
     }
-    return new SandboxStarter.Request(wanted, inputs, keyName);
   }
 
   /** A volume counts with its whole size, since the cluster reserves that. */
@@ -124,7 +122,8 @@ public final class Cluster implements SandboxRegistry {
 
   @Override
   public SandboxInfo create(SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
-    return starter.create(checked(wanted, inputs, keyName));
+    checkNew(wanted, inputs);
+    return starter.create(new SandboxStarter.Request(wanted, inputs, keyName, Optional.empty()));
   }
 
   @Override
@@ -135,14 +134,24 @@ public final class Cluster implements SandboxRegistry {
             .find(snapshot)
             .orElseThrow(
                 () -> new HttpError(404, "snapshot " + snapshot.reference() + " was not found"));
-    return starter.createFrom(checked(wanted, inputs, keyName), source);
+    checkNew(wanted, inputs);
+    Optional<Map<String, Object>> change = Optional.of(change("restore", snapshot));
+    return starter.createFrom(new SandboxStarter.Request(wanted, inputs, keyName, change), source);
+  }
+
+  /** For a sandbox's audit log. */
+  private static Map<String, Object> change(String action, Snapshot snapshot) {
+    return Json.object(
+        "action", action, "snapshot", snapshot.temporary() ? null : snapshot.reference());
   }
 
   @Override
   public SandboxInfo resume(
       SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName, boolean keepProcesses) {
     check(inputs);
-    return starter.resume(new SandboxStarter.Request(wanted, inputs, keyName), keepProcesses);
+    Optional<Map<String, Object>> change = Optional.of(Json.object("action", "resume"));
+    return starter.resume(
+        new SandboxStarter.Request(wanted, inputs, keyName, change), keepProcesses);
   }
 
   @Override
@@ -276,6 +285,12 @@ public final class Cluster implements SandboxRegistry {
             requireStorage(snapshot.owner(), lease.start().quota(), bytes);
           }
         });
+    try {
+      String action = snapshot.temporary() ? "fork" : "snapshot";
+      store.ask(podOf(found, lease), "log", change(action, snapshot));
+    } catch (HttpError _) {
+      // The sandbox has ended since. The snapshot is complete all the same.
+    }
   }
 
   @Override

@@ -144,8 +144,7 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
     Sockets.endOutput(to);
   }
 
-  private String requireIsolation(Guest guest) {
-    String mechanism = guest.ask("isolation").detail();
+  private void reachCanary() {
     try {
       Sockets.connect(Sockets.tcp(canary.getAddress()), canary, 5000).close();
     } catch (IOException e) {
@@ -154,12 +153,25 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
           e,
           "let sandbox pods connect to Berm's servers, as deploy/berm.yaml does");
     }
+  }
+
+  /**
+   * A SYN that is cut off gets no answer, and no timeout would be both short and safe. So the
+   * sandbox's connection must still be unanswered after the supervisor has completed two later
+   * ones.
+   */
+  private String requireIsolation(Guest guest) {
+    String mechanism = guest.ask("isolation").detail();
+    reachCanary(); // also resolves the next hop, which could delay the sandbox's SYN
     if (!(canary.getAddress() instanceof Inet4Address)) {
       throw new BermException(
           "cannot test the sandbox's isolation on IPv6 alone; give the pods IPv4 addresses too");
     }
     String address = canary.getAddress().getHostAddress();
-    if (!guest.ask("no-reach", address, canary.getPort()).name().equals("ok")) {
+    boolean started = guest.ask("probe", address, canary.getPort()).name().equals("ok");
+    reachCanary();
+    reachCanary();
+    if (!started || !guest.ask("no-reach").name().equals("ok")) {
       throw new BermException(
           "the sandbox can reach the network past Berm's gateway, so no command may run; use Linux 5.14 or later with seccomp listeners, or a RuntimeClass that allows user namespaces, such as gVisor's");
     }

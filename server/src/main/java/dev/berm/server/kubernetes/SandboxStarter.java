@@ -38,7 +38,16 @@ record SandboxStarter(
 
   private static final Duration POLL = Duration.ofMillis(50);
 
-  record Request(SandboxInfo info, SandboxPolicyInputs inputs, String keyName) {
+  /**
+   * What a client has asked for.
+   *
+   * @param restored for a sandbox that starts with files, the change that its log gets
+   */
+  record Request(
+      SandboxInfo info,
+      SandboxPolicyInputs inputs,
+      String keyName,
+      Optional<Map<String, Object>> restored) {
     Lease lease(Lease.Start start) {
       return new Lease(
           info.endingAfter(inputs.request()),
@@ -90,7 +99,7 @@ record SandboxStarter(
         new StoredVariables(client).store(claim.get(), wanted.id(), request.inputs.request());
       }
       makeRoom(request, pod.name()); // another server may have counted at the same moment
-      Lease lease = open(pod, request, source.isPresent(), Instant.now().plus(TIMEOUT));
+      Lease lease = open(pod, request, Instant.now().plus(TIMEOUT));
       store.record(pod, lease);
       claim.ifPresent(found -> store.record(found, lease));
       return lease.info();
@@ -131,7 +140,7 @@ record SandboxStarter(
         Instant end = Instant.now().plus(TIMEOUT);
         started = Optional.of(replacePod(claim, paused, request, end));
         makeRoom(request, found.name());
-        next = open(started.get(), request, true, end);
+        next = open(started.get(), request, end);
       }
       store.change(id, now -> requireUnchanged(now, paused, next));
       return next.info();
@@ -239,7 +248,7 @@ record SandboxStarter(
   }
 
   /** Returns a lease whose timeout counts from the moment at which the sandbox was open. */
-  private Lease open(Pod made, Request request, boolean restored, Instant end) {
+  private Lease open(Pod made, Request request, Instant end) {
     Lease wanted = request.lease(Lease.Start.of(made, request.info, request.inputs));
     Map<String, Object> fields =
         Json.object(
@@ -248,7 +257,7 @@ record SandboxStarter(
             "key", request.keyName,
             "variables", variables(request.inputs),
             "volume", made.hasVolume(),
-            "restored", restored);
+            "restored", request.restored.orElse(null));
     Pod pod = made;
     for (; Instant.now().isBefore(end) && !pod.hasEnded(); LockSupport.parkNanos(POLL.toNanos())) {
       pod = store.cachedByName(made.name()).pod().filter(made::isSame).orElse(pod);

@@ -108,6 +108,7 @@ public final class Supervisor implements HttpListener.Route {
       case "hold" -> supervised.hold(request.required("token"));
       case "extend" -> supervised.continueHold(request.required("token"), true);
       case "release" -> supervised.continueHold(request.required("token"), false);
+      case "log" -> log(open, request);
       case "narrow" -> open.narrow(SandboxInfo.of(request).network());
       case "metrics" -> {
         long start = request.number("start", 0, Long.MAX_VALUE).orElseThrow();
@@ -121,6 +122,10 @@ public final class Supervisor implements HttpListener.Route {
       default -> throw HttpError.unsupported(action);
     }
     return Map.of();
+  }
+
+  private static void log(HostedSandbox sandbox, JsonBody change) {
+    sandbox.logChange(change.required("action"), "snapshot", change.text("snapshot").orElse(null));
   }
 
   /** Several servers may ask at once, for one resume. */
@@ -137,7 +142,7 @@ public final class Supervisor implements HttpListener.Route {
     SandboxPolicyInputs inputs = SandboxPolicyInputs.of(request.object("terms"));
     if (request.bool("volume").orElse(false)) {
       HomeVolume.requireAtMost(inputs.quota().amount(Quota.DISK));
-      if (request.bool("restored").orElse(false)) {
+      if (request.has("restored")) {
         HomeVolume.requireFilesOf(wanted.info().owner());
       } else {
         HomeVolume.adopt(wanted.info().owner());
@@ -158,6 +163,9 @@ public final class Supervisor implements HttpListener.Route {
         HostedSandbox.open(resolved, inputs, label, new Semaphore(MAX_COMMANDS), diagnostics);
     Runnable follow = () -> opened.run().read(print::accept, _ -> {}, () -> true);
     printer = Optional.of(Thread.ofPlatform().daemon().start(follow));
+    if (request.has("restored")) {
+      log(opened, request.object("restored"));
+    }
     Lease lease = wanted.with(wanted.info().endingAfter(inputs.request()));
     supervised = Optional.of(new SupervisedSandbox(opened, lease));
   }
