@@ -36,7 +36,7 @@ final class HomeStorage {
   private String defaultClass() {
     if (Instant.now().isAfter(known.checked.plus(RECHECK))) {
       VolumeClaim trial =
-          VolumeClaim.of("berm-trial", new VolumeClaim.Size("", 1 << 20), Optional.empty());
+          VolumeClaim.of("berm-trial", new VolumeClaim.Size("", 1 << 30), Optional.empty());
       known =
           new Default(client.dryRun(VolumeClaim.KIND, trial).size().storageClass(), Instant.now());
     }

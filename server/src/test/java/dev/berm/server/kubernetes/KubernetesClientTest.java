@@ -171,6 +171,21 @@ class KubernetesClientTest {
   }
 
   @Test
+  void aChangeOrDeletionNamesTheVersionThatItHasRead() {
+    Pod read = new Pod(Map.of("metadata", Map.of("name", "a", "uid", "u", "resourceVersion", "7")));
+    try (KubernetesClient client = client()) {
+      answers.addAll(List.of("409 {}", "409 {}", "200 {}"));
+      assertThat(client.patchIfUnchanged(read, Map.of(), Map.of())).isEmpty();
+      assertThat(client.deleteIfUnchanged(read)).isFalse();
+      client.delete(read);
+    }
+    assertThat(bodies.get(0)).contains("\"metadata\":{\"resourceVersion\":\"7\"}");
+    assertThat(bodies.subList(1, 3))
+        .containsExactly(
+            "{\"preconditions\":{\"resourceVersion\":\"7\"}}", "{\"preconditions\":{\"uid\":\"u\"}}");
+  }
+
+  @Test
   void aServerThatTheClustersAuthorityHasNotSignedGetsNoToken() throws Exception {
     Path roots = Path.of(System.getProperty("java.home"), "lib/security/cacerts");
     trust(KeyStore.getInstance(roots.toFile(), (char[]) null));
