@@ -78,7 +78,7 @@ public record NetworkRestriction(boolean offline, List<String> allowed, List<Str
   }
 
   /** Throws if these options would open anything that the present ones have closed. */
-  void requireWithin(NetworkRestriction present) {
+  public void requireWithin(NetworkRestriction present) {
     List<HostPattern> grants = grants();
     if (present.closesUnlisted()) {
       if (!closesUnlisted()) {

@@ -71,10 +71,25 @@ public final class SandboxLifecycle {
     return locked(key.id(), id, () -> call.apply(requireRunning(key, id, ifPaused)));
   }
 
-  private SandboxInfo requireRunning(ApiKey key, String id, int ifPaused) {
+  /** Looks for a running one twice, since another server may resume it in between. */
+  private <T> T byState(
+      ApiKey key,
+      String id,
+      Function<SandboxInfo, T> ifRunning,
+      Function<PausedSandbox, T> ifPaused) {
     return running(key, id)
-        .orElseGet(() -> {
-          PausedSandbox paused = paused(key, id).orElseThrow(() -> absent(id));
+        .map(ifRunning)
+        .or(() -> paused(key, id).map(ifPaused))
+        .or(() -> running(key, id).map(ifRunning))
+        .orElseThrow(() -> absent(id));
+  }
+
+  private SandboxInfo requireRunning(ApiKey key, String id, int ifPaused) {
+    return byState(
+        key,
+        id,
+        info -> info,
+        paused -> {
           if (paused.kind() != PausedSandbox.Kind.SHUTDOWN) {
             throw new HttpError(ifPaused, "sandbox " + id + " is paused; connect to it first");
           }
@@ -139,26 +154,21 @@ public final class SandboxLifecycle {
     return locked(
         key.id(),
         id,
-        () -> {
-          Optional<SandboxInfo> running = running(key, id);
-          if (running.isEmpty()) {
-            PausedSandbox paused = paused(key, id).orElseThrow(() -> absent(id));
-            return new Connection(resume(key, paused, body), true);
-          }
-          return new Connection(prolong(running.get(), body), false);
-        });
+        () ->
+            byState(
+                key,
+                id,
+                info -> new Connection(prolong(info, body), false),
+                paused -> new Connection(resume(key, paused, body), true)));
   }
 
   public SandboxInfo resume(ApiKey key, String id, JsonBody body) {
+    Function<SandboxInfo, SandboxInfo> refuse =
+        _ -> {
+          throw new HttpError(409, "sandbox " + id + " is running already");
+        };
     return locked(
-        key.id(),
-        id,
-        () -> {
-          if (running(key, id).isPresent()) {
-            throw new HttpError(409, "sandbox " + id + " is running already");
-          }
-          return resume(key, paused(key, id).orElseThrow(() -> absent(id)), body);
-        });
+        key.id(), id, () -> byState(key, id, refuse, paused -> resume(key, paused, body)));
   }
 
   /** For a request to a paused sandbox, once that request is authorised. */

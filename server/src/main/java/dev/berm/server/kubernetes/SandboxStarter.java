@@ -125,6 +125,10 @@ record SandboxStarter(
       return paused.info();
     }
     VolumeClaim claim = found.claim().orElseThrow(() -> SandboxLifecycle.absent(id));
+    // Another server may have resumed, narrowed and paused it since the request was read.
+    if (!request.info.network().equals(paused.info().network())) {
+      request.info.network().requireWithin(paused.info().network());
+    }
     makeRoom(request, found.name());
     boolean thaw =
         keepProcesses

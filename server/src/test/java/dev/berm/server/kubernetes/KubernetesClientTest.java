@@ -182,7 +182,8 @@ class KubernetesClientTest {
     assertThat(bodies.get(0)).contains("\"metadata\":{\"resourceVersion\":\"7\"}");
     assertThat(bodies.subList(1, 3))
         .containsExactly(
-            "{\"preconditions\":{\"resourceVersion\":\"7\"}}", "{\"preconditions\":{\"uid\":\"u\"}}");
+            "{\"preconditions\":{\"resourceVersion\":\"7\"}}",
+            "{\"preconditions\":{\"uid\":\"u\"}}");
   }
 
   @Test
