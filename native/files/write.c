@@ -14,8 +14,15 @@
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
+
+#ifdef __APPLE__
+// From sys/xattr.h, which the headers of scripts/check-macos lack.
+ssize_t listxattr(const char *path, char *names, size_t size, int options);
+ssize_t flistxattr(int fd, char *names, size_t size, int options);
+#else
+#include <sys/xattr.h>
+#endif
 
 enum { MAX_LINKS = 40 };
 
@@ -119,14 +126,14 @@ static bool link_draft(const char *to) {
 
 // Whether a rename would keep the file's other names, its owner, and its ACL and other attributes.
 static bool rename_keeps_all(const char *path, const struct stat *old) {
-  struct stat new;
+  struct stat made;
 #ifdef __APPLE__
   bool same_attributes = listxattr(path, NULL, 0, 0) == flistxattr(draft, NULL, 0, 0);
 #else
   bool same_attributes = listxattr(path, NULL, 0) == flistxattr(draft, NULL, 0);
 #endif
-  return same_attributes && old->st_nlink <= 1 && fstat(draft, &new) == 0 &&
-         new.st_uid == old->st_uid &&new.st_gid == old->st_gid;
+  return same_attributes && old->st_nlink <= 1 && fstat(draft, &made) == 0 &&
+         made.st_uid == old->st_uid && made.st_gid == old->st_gid;
 }
 
 static bool rename_draft(const char *path, mode_t mode) {
