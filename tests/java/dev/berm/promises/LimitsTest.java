@@ -188,4 +188,9 @@ class LimitsTest extends KernelFixture {
     awaitLimit(startConfined("trap '' TERM; sleep 600", "--timeout", "0.3s"), "timeout").exits(124);
     confined("exit 3", "--timeout", "30d").exits(3);
   }
+
+  @Test
+  void aTimeLimitThatPassesBeforeTheCommandStartsIsStillATimeout() throws Exception {
+    awaitLimit(startConfined("sleep 600", "--timeout", "0.001s"), "timeout").exits(124);
+  }
 }

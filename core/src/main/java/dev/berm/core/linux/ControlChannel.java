@@ -4,8 +4,10 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Poll;
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 
 /** The supervisor's end of a control channel to berm-init. */
 public final class ControlChannel implements AutoCloseable {
@@ -16,6 +18,9 @@ public final class ControlChannel implements AutoCloseable {
 
   private final MessageFraming framing;
   private final int timeoutMillis;
+
+  /** Init reports a limit at any time, also while an answer is due. */
+  private final Queue<Message> earlyEvents = new ArrayDeque<>(1);
 
   public ControlChannel(Fd socket) {
     this(socket, Poll.FOREVER);
@@ -55,7 +60,11 @@ public final class ControlChannel implements AutoCloseable {
     if (timeoutMillis != Poll.FOREVER && !Poll.one(framing.socket(), Poll.READ, timeoutMillis)) {
       throw new Errno(Errno.ETIMEDOUT);
     }
-    Optional<Message> reply = receive();
+    Optional<Message> reply = read();
+    if (reply.isPresent() && reply.get().name.equals("limit") && earlyEvents.isEmpty()) {
+      earlyEvents.add(reply.get());
+      return replyIfAny();
+    }
     if (reply.isPresent() && !reply.get().name.equals("ok")) {
       throw new Errno(reply.get().value, reply.get().detail);
     }
@@ -64,6 +73,10 @@ public final class ControlChannel implements AutoCloseable {
 
   /** Empty once the other end is gone. */
   public Optional<Message> receive() throws IOException {
+    return earlyEvents.isEmpty() ? read() : Optional.of(earlyEvents.remove());
+  }
+
+  private Optional<Message> read() throws IOException {
     Optional<MessageFraming.Frame> frame = framing.receive(MAX_REPLY);
     if (frame.isEmpty()) {
       return Optional.empty();
