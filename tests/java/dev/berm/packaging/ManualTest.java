@@ -161,7 +161,8 @@ class ManualTest extends GatewayFixture {
         .forEach(row -> {
           listed.put(row.group(1), row.group(4));
           String table = row.group(2) == null ? "" : "[[" + row.group(2) + "]]\n";
-          if (!row.group(1).equals("secrets.file")) { // it excludes a command
+          // The first excludes a command, and the second an image.
+          if (!List.of("secrets.file", "backend.rootfs").contains(row.group(1))) {
             tables.merge(table, row.group(3) + " = " + row.group(5) + "\n", String::concat);
           }
         });
