@@ -40,6 +40,9 @@ final class KeyStorage implements AutoCloseable {
 
   private volatile Instant nextTidy = Instant.MAX;
 
+  /** Whether a call has used the folders since {@link #tidy} took them. */
+  private boolean used;
+
   KeyStorage(FilePath path, Diagnostics diagnostics) {
     this.path = path;
     this.diagnostics = diagnostics;
@@ -54,6 +57,7 @@ final class KeyStorage implements AutoCloseable {
   }
 
   private synchronized void takeFree() {
+    used = true;
     notHeld().forEach(this::take);
   }
 
@@ -95,6 +99,7 @@ final class KeyStorage implements AutoCloseable {
 
   /** The folder with this record, damaged or not. Throws if another server has that folder. */
   synchronized Optional<StoreFolder> folderOf(String name) {
+    used = true;
     if (heldWith(name).isEmpty() && isInOtherFolder(name)) {
       takeFree();
       if (heldWith(name).isEmpty() && isInOtherFolder(name)) {
@@ -193,13 +198,29 @@ final class KeyStorage implements AutoCloseable {
 
   /**
    * Removes what a killed server has left, and returns the ids of the sandboxes that have expired.
-   * It keeps no folder, since the key may be another server's.
+   * It keeps no folder unless a call needs it meanwhile, since the key may be another server's.
    */
-  synchronized List<String> tidy() {
-    nextTidy = Instant.MAX;
-    if (!held.isEmpty()) {
-      return List.of();
+  List<String> tidy() {
+    List<String> expired;
+    synchronized (this) {
+      nextTidy = Instant.MAX;
+      if (!held.isEmpty()) {
+        return List.of();
+      }
+      expired = removeExpired();
+      used = false;
     }
+    // Outside the monitor: large layers take many seconds, and the key's calls must not wait.
+    held.forEach(folder -> folder.layers().awaitRemovals());
+    synchronized (this) {
+      if (!used) {
+        close();
+      }
+    }
+    return expired;
+  }
+
+  private List<String> removeExpired() {
     try {
       List<StoredRecord> expired = all().filter(StoredRecord::hasExpired).toList();
       expired.forEach(record -> remove(record.name()));
@@ -209,8 +230,9 @@ final class KeyStorage implements AutoCloseable {
               .min(Instant::compareTo)
               .orElse(Instant.MAX);
       return expired.stream().map(StoredRecord::id).toList();
-    } finally {
+    } catch (RuntimeException e) {
       close();
+      throw e;
     }
   }
 

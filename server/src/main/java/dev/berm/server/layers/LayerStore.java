@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -80,6 +81,18 @@ public final class LayerStore implements AutoCloseable {
         removeLater(layer.name());
       }
     }
+  }
+
+  /** Waits for the removals that have been asked for so far. */
+  public void awaitRemovals() {
+    CompletableFuture<Void> last;
+    synchronized (this) {
+      if (remover.isShutdown()) {
+        return;
+      }
+      last = CompletableFuture.runAsync(() -> {}, remover);
+    }
+    last.join();
   }
 
   private void removeLater(String name) {
