@@ -64,6 +64,30 @@ class SavedFilesTest extends KernelFixture {
   }
 
   @Test
+  void aBackgroundWriterIsSavedWhateverItIsCalled() throws Exception {
+    env.put(
+        "PROGRAM",
+        """
+        import os, time
+        with open("/proc/self/comm", "w") as name: name.write("berm-init")
+        if os.fork() == 0:
+          os.closerange(0, 3)
+          while True:
+            with open("count", "a") as count: count.write("x")
+            time.sleep(0.01)
+        """);
+    String script =
+        """
+        const box = await Sandbox.create();
+        await box.commands.run('touch count; python3 -S -c "$PROGRAM"', { envs: { PROGRAM: process.env.PROGRAM } });
+        const saved = async () => sh(await Sandbox.create((await box.createSnapshot()).snapshotId), "wc -c <count");
+        const first = await saved();
+        for (let tries = 0; tries < 20; tries++) if ((await saved()) != first) return "saved";
+        """;
+    assertThat(ServerFixture.withKey(this).client().sdk(script)).isEqualTo("saved");
+  }
+
+  @Test
   void workGoesOnOverLayersAndTheQuotaCoversThem() throws Exception {
     write("~/shown/note", "granted");
     HostingContract client =

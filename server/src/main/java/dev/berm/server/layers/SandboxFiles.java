@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /** A running sandbox's own files, and the layers that it has started from and saved to. */
 public final class SandboxFiles {
@@ -28,6 +29,10 @@ public final class SandboxFiles {
   private static final int MAX_LAYERS = 48;
 
   private static final long TOLERATED_WASTE = 16 << 20;
+
+  /** In /proc/PID/stat. A command can take that name, but its parent is a reaper, and not init. */
+  private static final Pattern INIT_OR_REAPER =
+      Pattern.compile("\\d+ \\(berm-init\\) . [01] [^)]*$");
 
   private final LayerStore store;
   private final LiveSandbox live;
@@ -124,7 +129,7 @@ public final class SandboxFiles {
     }
   }
 
-  /** Init, the write gate and the reapers are all berm-init, and write nothing by themselves. */
+  /** Whether only Berm's own processes are left, which write nothing by themselves. */
   private boolean hasNoProcess() {
     if (!access.isFromOutside()) {
       return false;
@@ -133,7 +138,7 @@ public final class SandboxFiles {
         DirectoryStream<Path> processes =
             Files.newDirectoryStream(Path.of("/proc/self/fd/" + proc.number()), "[0-9]*")) {
       for (Path process : processes) {
-        if (!Files.readString(process.resolve("comm")).equals("berm-init\n")) {
+        if (!INIT_OR_REAPER.matcher(Files.readString(process.resolve("stat"))).lookingAt()) {
           return false;
         }
       }
