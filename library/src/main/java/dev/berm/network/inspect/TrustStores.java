@@ -13,6 +13,7 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.os.Sha256;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.files.RootFolder;
 import dev.berm.state.HostEnvironment;
@@ -29,7 +30,6 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.CRC32;
 
 /** Makes the programs inside trust the gateway's authority, besides all that they did before. */
 public final class TrustStores {
@@ -98,7 +98,7 @@ public final class TrustStores {
       NoFollowFiles.makeFolders(cache);
       FilePath cachedBundle =
           cached(
-              "bundle-" + checksum(contents),
+              bundleName(contents),
               () -> String.join("", HostTrust.certificatesIn(contents)).getBytes(ISO_8859_1));
       mounts.add(Mount.own(Mount.Kind.OWN_FILE, BUNDLE, cachedBundle, REASON));
       replaceable(HostTrust.SYSTEM_BUNDLES.stream())
@@ -210,14 +210,13 @@ public final class TrustStores {
     byte[] make() throws IOException;
   }
 
-  private static String checksum(List<byte[]> contents) {
-    CRC32 checksum = new CRC32();
-    long length = 0;
+  /** A root folder's bundle is untrusted, and must not take the name of another run's. */
+  static String bundleName(List<byte[]> contents) {
+    ByteArrayOutputStream hashes = new ByteArrayOutputStream();
     for (byte[] content : contents) {
-      checksum.update(content);
-      length += content.length;
+      hashes.writeBytes(Sha256.of(content));
     }
-    return length + "-" + Long.toHexString(checksum.getValue());
+    return "bundle-" + Sha256.hex(hashes.toByteArray());
   }
 
   /** A file whose name stands for its inputs. It is made only if no earlier run has cached it. */
