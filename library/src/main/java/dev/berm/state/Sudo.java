@@ -14,7 +14,7 @@ import java.util.Optional;
 
 /**
  * Makes a Berm that sudo has started act as sudo's caller. Their settings, logins and state then
- * apply, and every file that Berm writes is theirs. Only {@link RootThread} gets root back.
+ * apply, and every file that Berm writes is theirs. Only {@code RootThread} gets root back.
  */
 public final class Sudo {
   private Sudo() {}
