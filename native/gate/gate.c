@@ -43,7 +43,9 @@ static void *serve_source(void *source);
 static bool add_user(struct source *source) {
   source->users++;
   bool started = start_thread(serve_source, source);
-  source->users -= !started;
+  if (!started) { // otherwise the new thread may have freed the source already
+    source->users--;
+  }
   return started;
 }
 
