@@ -227,6 +227,8 @@ class ContainerFilesTest extends EngineFixture {
       def wait(name):
           while not os.path.exists(name):
               time.sleep(0.01)
+      if sys.argv[1] == "writer":
+          wait("open")  # the first to open rebuilds the WAL index, and a second would get SQLITE_BUSY
       database = sqlite3.connect("database", isolation_level=None, timeout=0)
       database.execute("select count(*) from t").fetchall()
       if sys.argv[1] == "reader":
@@ -239,7 +241,6 @@ class ContainerFilesTest extends EngineFixture {
           database.execute("pragma shrink_memory")
           print(database.execute("select count(*) from t").fetchall() == before)
       else:
-          wait("open")
           database.executescript("insert into t values (1); begin; insert into t values (2)")
           tell("writing")
           for _ in range(int(sys.argv[2])):
