@@ -1,5 +1,7 @@
 package dev.berm.server.layers;
 
+import static java.util.Comparator.naturalOrder;
+
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -18,6 +20,15 @@ import java.util.zip.CheckedInputStream;
 
 /** Reads and checks the contents of a stack's files. */
 final class StackContents {
+  /** A start waits for one lstat of each file, so those of a batch run on every processor. */
+  private static final int BATCH_SIZE = 2048;
+
+  private record TreeFile(ArchiveEntry entry, Fd tree, String path) {
+    Optional<String> damage() {
+      return StackContents.damage(entry, path, Stat.at(tree, path));
+    }
+  }
+
   private final List<LayerFolder> layers;
 
   StackContents(List<LayerFolder> layers) {
@@ -39,15 +50,20 @@ final class StackContents {
       }
       long bytes = 0;
       EntryPaths paths = new EntryPaths();
+      List<TreeFile> batch = new ArrayList<>();
       while (manifest.hasNext()) {
         StoredEntry stored = manifest.take();
         String path = ArchiveEntry.decode(paths.next(stored.entry()).orElse(""));
         if (stored.inTree()) {
-          requireIntact(stored.entry(), path, Stat.at(trees.get(stored.layer()), path));
+          batch.add(new TreeFile(stored.entry(), trees.get(stored.layer()), path));
         } else if (stored.offset() + stored.length() > dataSizes[stored.layer()]) {
           throw new DamagedLayerException("a layer's data is missing or cut short");
         }
         bytes += stored.diskBytes();
+        if (batch.size() == BATCH_SIZE || !manifest.hasNext()) {
+          requireIntact(batch);
+          batch.clear();
+        }
       }
       return bytes;
     } finally {
@@ -63,14 +79,28 @@ final class StackContents {
     }
   }
 
-  private static void requireIntact(ArchiveEntry entry, String path, Optional<Stat> stat)
-      throws DamagedLayerException {
-    Stat found = stat.orElseThrow(() -> new DamagedLayerException(path + " is missing"));
-    if (found.kind() != entry.kind()
-        || (found.isFile() && (found.size() != entry.size() || found.mode() != entry.permissions()))
-        || (entry.fitsAnyDisk() && found.modified() != entry.modified())) {
-      throw new DamagedLayerException(path + " has been changed");
+  private static void requireIntact(List<TreeFile> files) throws DamagedLayerException {
+    // A short-circuiting search would leave threads at work while the trees are closed.
+    requireNone(files.parallelStream().flatMap(file -> file.damage().stream()).min(naturalOrder()));
+  }
+
+  private static void requireNone(Optional<String> damage) throws DamagedLayerException {
+    if (damage.isPresent()) {
+      throw new DamagedLayerException(damage.get());
     }
+  }
+
+  private static Optional<String> damage(ArchiveEntry entry, String path, Optional<Stat> stat) {
+    if (stat.isEmpty()) {
+      return Optional.of(path + " is missing");
+    }
+    Stat found = stat.get();
+    boolean changed =
+        found.kind() != entry.kind()
+            || (found.isFile()
+                && (found.size() != entry.size() || found.mode() != entry.permissions()))
+            || (entry.fitsAnyDisk() && found.modified() != entry.modified());
+    return changed ? Optional.of(path + " has been changed") : Optional.empty();
   }
 
   /** The path is from {@link EntryPaths}, and is needed only for an entry in a tree. */
@@ -82,7 +112,7 @@ final class StackContents {
   private long sendFile(StoredEntry stored, String path, Extents.Sink sink) throws IOException {
     long size = stored.entry().size();
     FilePath saved = layers.get(stored.layer()).inTree(path);
-    requireIntact(stored.entry(), ArchiveEntry.decode(path), Stat.of(saved));
+    requireNone(damage(stored.entry(), ArchiveEntry.decode(path), Stat.of(saved)));
     try (Fd file = NoFollowFiles.open(saved)) {
       DataInputStream in = new DataInputStream(file.stream(0, size));
       for (long at = 0; at < size; at += Extents.MAX_LENGTH) {
